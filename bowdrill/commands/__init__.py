@@ -1,0 +1,1 @@
+"""One file a command: a one-line docstring, `add_arguments(parser)` and `run(arguments) -> int`."""

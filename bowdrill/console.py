@@ -1,0 +1,34 @@
+"""Commands that work as pasted, with no environment activated."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from bowdrill import paths
+
+
+def quote(*words: str | Path) -> str:
+    """Join words into a line for this system's shell."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join([str(word) for word in words])
+
+
+def python() -> str:
+    """Return a name for a Python that can start drill.py."""
+    environment = Path(sys.executable).parent if sys.prefix != sys.base_prefix else None
+    path = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder) != environment)
+    names = ("py", "python") if os.name == "nt" else ("python", "python3")
+    return next((name for name in names if shutil.which(name, path=path)), sys.executable)
+
+
+def command(*words: str | Path) -> str:
+    """Return the line that runs `bowdrill WORDS` from the current folder."""
+    if script := os.environ.get("BOWDRILL_DRILL"):  # set by drill.py
+        drill, here = Path(script), Path.cwd()
+        return quote(python(), drill.name if drill.parent == here else drill, *words)
+    if paths.INSTALLED and (program := shutil.which("bowdrill", path=Path(sys.executable).parent)):
+        return quote(program, *words)
+    return quote(sys.executable, "-m", "bowdrill", *words)

@@ -1,0 +1,114 @@
+"""Turns a solution into its skeleton, and tells whether a student has touched one.
+
+A comment line `# SOLUTION` means that the rest of the innermost function is the solution.
+"""
+
+import ast
+import io
+import tokenize
+from collections.abc import Iterator
+from pathlib import Path
+
+from bowdrill import paths
+from bowdrill.course import Task
+from bowdrill.errors import UsageError
+from bowdrill.tree import PACKAGES, Tree
+
+MARKER = "# SOLUTION"
+
+
+def strip_solutions(source: str, filename: str = "<source>") -> str:
+    """Return the source with every solution replaced by a raise."""
+    if MARKER not in source:
+        return source
+    lines = source.split("\n")
+    functions = [node for _, node in _functions(ast.parse(source, filename))]
+    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+    markers = [token for token in tokens if token.string.rstrip() == MARKER]
+    kept: list[str] = []
+    position = 0
+    for row, column in (marker.start for marker in markers):
+        if row <= position:
+            continue  # inside a solution that has already gone
+        around = [
+            node
+            for node in functions
+            if node.lineno < row <= (node.end_lineno or 0) and node.col_offset < column
+        ]
+        if not around or lines[row - 1].strip() != MARKER:
+            raise UsageError(f"{filename}:{row}: {MARKER} must be a line inside a function's body.")
+        function = around[-1]
+        kept += lines[position : row - 1]
+        kept.append(f'{" " * column}raise NotImplementedError("{function.name}")')
+        position = function.end_lineno or row
+        while position < len(lines) and lines[position].startswith(" " * column):
+            position += 1  # a closing comment belongs to the solution
+    return "\n".join(kept + lines[position:])
+
+
+def sources(root: Path) -> list[str]:
+    """Return the Python files of a tree's modules, as paths from its top."""
+    files = (file for package in PACKAGES for file in (root / package).rglob("*.py"))
+    return sorted(file.relative_to(root).as_posix() for file in files if file.is_file())
+
+
+def solution(file: str) -> str:
+    return (paths.REFERENCE / file).read_text(encoding="utf-8")
+
+
+def pristine(file: str) -> str:
+    """Return a file as a student first gets it."""
+    if paths.SKELETON.is_dir():
+        return (paths.SKELETON / file).read_text(encoding="utf-8")
+    return strip_solutions(solution(file), file)
+
+
+def write(root: Path, file: str, text: str) -> None:
+    (root / file).parent.mkdir(parents=True, exist_ok=True)
+    (root / file).write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_tree(root: Path, solved: set[str]) -> None:
+    """Write all five modules under `root`: skeletons, except for the files named in `solved`."""
+    for file in sources(paths.REFERENCE):
+        write(root, file, solution(file) if file in solved else pristine(file))
+
+
+def is_untouched(task: Task, tree: Tree) -> bool:
+    """Tell whether all of a task's stubs still stand. Comments and new helpers do not count."""
+    if not (tree.root / task.file).is_file():
+        return True
+    try:
+        module = ast.parse((tree.root / task.file).read_bytes())
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    stubs, current = _stubs(ast.parse(pristine(task.file))), _stubs(module)
+    same = all(current.get(name) == code for name, code in stubs.items())
+    return bool(stubs) and same and not _assigned_names(module) & stubs.keys()
+
+
+def _functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.FunctionDef]]:
+    """Yield each function with its dotted name, the outer before the inner."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.FunctionDef):
+            yield prefix + child.name, child
+        if isinstance(child, ast.FunctionDef | ast.ClassDef):
+            yield from _functions(child, f"{prefix}{child.name}.")
+        elif isinstance(child, ast.stmt):
+            yield from _functions(child, prefix)
+
+
+def _stubs(module: ast.Module) -> dict[str, list[str]]:
+    """Return the code, less the docstring, of each function that ends in a stub's raise."""
+    return {
+        name: [ast.dump(line) for line in node.body[ast.get_docstring(node) is not None :]]
+        for name, node in dict(_functions(module)).items()
+        if ast.unparse(node.body[-1]).endswith(f"raise NotImplementedError({node.name!r})")
+        and not isinstance(node.body[-1], ast.FunctionDef)
+    }
+
+
+def _assigned_names(module: ast.Module) -> set[str]:
+    """Return the names that a line such as `relu = ...` binds, replacing any stub above it."""
+    assignments = [line for line in module.body if isinstance(line, ast.Assign)]
+    return {ast.unparse(target) for line in assignments for target in line.targets}
