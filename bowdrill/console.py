@@ -1,4 +1,4 @@
-"""Commands that work as pasted, with no environment activated."""
+"""Helpers for commands: colour, and printed commands that work with no environment activated."""
 
 import os
 import shlex
@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 from bowdrill import paths
+
+COLOURS = {"passed": "green", "failed": "bold red", "todo": "dim"}
 
 
 def quote(*words: str | Path) -> str:
@@ -32,3 +34,22 @@ def command(*words: str | Path) -> str:
     if paths.INSTALLED and (program := shutil.which("bowdrill", path=Path(sys.executable).parent)):
         return quote(program, *words)
     return quote(sys.executable, "-m", "bowdrill", *words)
+
+
+def paint(status: str, width: int = 0) -> str:
+    """Return a task's status padded to `width`, and in colour if that is welcome."""
+    if not sys.stdout.isatty():
+        return status.ljust(width)
+    from rich.console import Console
+
+    console = Console()
+    with console.capture() as capture:
+        console.print(status.ljust(width), style=COLOURS.get(status, "yellow"), end="")
+    return capture.get()
+
+
+def positive(text: str) -> float:
+    """An argparse type: a finite number above zero."""
+    if not 0 < float(text) < float("inf"):
+        raise ValueError(text)
+    return float(text)

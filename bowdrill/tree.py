@@ -139,7 +139,8 @@ class _FreshLoader(SourceFileLoader):
 
 def _never_cache_bytecode(tree: Tree) -> None:
     def in_tree(folder: str) -> bool:
-        return any(Path(folder).is_relative_to(tree.root / package) for package in PACKAGES)
+        in_package = any(Path(folder).is_relative_to(tree.root / name) for name in PACKAGES)
+        return in_package or Path(folder) == tree.root
 
     def find(folder: str) -> FileFinder:
         if not in_tree(folder):

@@ -1,0 +1,8 @@
+"""Runs a task's suite on a tree, and says in a few lines what went wrong.
+
+checker     which tasks to run: todo, blocked, or worth a try
+progress    results remembered by content
+supervisor  starts a worker process, and stops it if it runs away
+worker      the process that runs pytest; `observer` is its plugin
+failure     the wording of a failure
+"""

@@ -1,0 +1,71 @@
+"""Decides which suites to run. An untouched task is todo, and one on a failed task is blocked."""
+
+from collections.abc import Callable
+
+from bowdrill import course, skeleton
+from bowdrill.checking.progress import Progress, suite_of
+from bowdrill.checking.result import Result
+from bowdrill.checking.supervisor import Settings, Supervisor
+from bowdrill.course import Task
+from bowdrill.tree import Tree
+
+
+def without_running(
+    task: Task, tree: Tree, verdict: Callable[[Task], Result | None]
+) -> Result | None:
+    """Return todo or blocked, if the task is either. `verdict` tells how a prerequisite stands."""
+    if skeleton.is_untouched(task, tree):
+        exists = (tree.root / task.file).is_file()
+        return Result("todo", f"Fill in {task.file}." if exists else f"{task.file} is missing.")
+    for name in task.needs:
+        result = verdict(course.load()[name])
+        if result and result.status == "blocked":
+            return result
+        if result and result.status != "passed":
+            return Result("blocked", f"It stands on {name} ({result.status}).")
+    return None
+
+
+def check(
+    tasks: list[Task], tree: Tree, settings: Settings, on_start: Callable[[Task], None]
+) -> dict[Task, Result]:
+    """Return the results of `tasks`, and of the prerequisites that had to be looked at.
+
+    The tasks themselves always run. A prerequisite runs only if it changed since its last result.
+    """
+    progress, supervisor = Progress(tree, settings.seed), Supervisor(tree, settings)
+    results: dict[Task, Result] = {}
+
+    def run(task: Task) -> Result:
+        if task not in tasks and (known := progress.recall(task)) and _is_lasting(known, task):
+            return known
+        on_start(task)
+        result = supervisor.run(task, suite_of(task, tree))
+        progress.remember(task, result)
+        return result
+
+    def verdict(task: Task) -> Result:
+        if task not in results:
+            results[task] = without_running(task, tree, verdict) or run(task)
+        return results[task]
+
+    try:
+        for task in tasks:
+            verdict(task)
+    finally:
+        supervisor.close()
+    return results
+
+
+def _is_lasting(result: Result, task: Task) -> bool:
+    """A skip depends on the machine, and a failed import may have been another file's fault."""
+    return result.status != "skipped" and result.unimportable in (None, task.file)
+
+
+def recall(tree: Tree) -> dict[Task, Result | None]:
+    """Return what is known of every task without running anything; None if it needs a check."""
+    progress = Progress(tree)
+    results: dict[Task, Result | None] = {}
+    for task in course.load().values():
+        results[task] = without_running(task, tree, results.get) or progress.recall(task)
+    return results

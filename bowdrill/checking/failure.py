@@ -1,0 +1,88 @@
+"""Words a failure so that it fits on one screen."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from bowdrill.checking.result import Result
+
+MAX_LINES = 20
+LABEL_WIDTH = 10
+TEXT_WIDTH = 86
+
+# Tracebacks, syntax errors, faulthandler and Numba all name a place in this way.
+PLACE = re.compile(
+    r'File "(?:[^"]*[/\\])?(module\d_\w+)[/\\](\w+\.py)", line (\d+)(?:,? in (\S+))?'
+)
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    function: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+def places(text: str) -> list[Place]:
+    """Return the places in students' files that a traceback names, in its order."""
+    found = PLACE.findall(text)
+    return [Place(f"{folder}/{name}", int(line), inside) for folder, name, line, inside in found]
+
+
+@dataclass
+class Failure:
+    problem: str
+    test: str = ""
+    input: str = ""
+    expected: str = ""
+    actual: str = ""
+    detail: str = ""
+    printed: str = ""
+    stack: list[Place] = field(default_factory=list)  # the outermost first
+
+    def result(self, root: Path, task_file: str) -> Result:
+        own = [place for place in self.stack if place.file == task_file]
+        elsewhere = self.stack and self.stack[-1].file != task_file
+        message = lay_out(
+            {
+                "test": self.test,
+                "problem": self.problem,
+                "input": self.input,
+                "expected": self.expected,
+                "actual": self.actual,
+                "": self.detail,
+                "your line": f"{own[-1]}\n{_source(root, own[-1])}" if own else "",
+                "inside": str(self.stack[-1]) if elsewhere else "",
+                "printed": "\n".join(self.printed.splitlines()[-3:]),
+            }
+        )
+        importing = [place.file for place in self.stack if place.function == "<module>"]
+        return Result("failed", message, importing[-1] if importing else None)
+
+
+def _source(root: Path, place: Place) -> str:
+    lines = (root / place.file).read_bytes().splitlines()[place.line - 1 : place.line]
+    return b"".join(lines).decode("utf-8-sig", "replace").strip()
+
+
+def lay_out(fields: dict[str, str]) -> str:
+    """Set labelled texts in two columns, cutting the longest until they fit in MAX_LINES."""
+    blocks = {label: _wrap(text) for label, text in fields.items() if text.strip()}
+    while sum(map(len, blocks.values())) > MAX_LINES:
+        longest = max(blocks.values(), key=len)
+        longest[-2:] = [longest[-2][: TEXT_WIDTH - 4] + " ..."]
+    return "\n".join(
+        (label if number == 0 else "").ljust(LABEL_WIDTH) + line
+        for label, lines in blocks.items()
+        for number, line in enumerate(lines)
+    )
+
+
+def _wrap(text: str) -> list[str]:
+    text = re.sub(r"\x1b\[[\d;]*m", "", text[: MAX_LINES * TEXT_WIDTH])  # Numba's colours
+    lines = ["".join(c if c.isprintable() else " " for c in line) for line in text.splitlines()]
+    return [part for line in lines for part in textwrap.wrap(line, TEXT_WIDTH)]

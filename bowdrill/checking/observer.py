@@ -1,0 +1,208 @@
+"""The pytest plugin that watches one suite run, and keeps what a student needs to see of it."""
+
+import contextlib
+import errno
+import functools
+import io
+import re
+import sys
+import time
+import traceback
+from collections.abc import Callable, Generator
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import pytest
+from hypothesis import is_hypothesis_test
+from hypothesis.control import current_build_context
+
+from bowdrill.checking.failure import Failure, Place, places
+from bowdrill.checking.result import Result
+from bowdrill.errors import ToolFault
+from bowdrill.testing import Mismatch
+from bowdrill.tree import PACKAGES
+
+REPLAY_SECONDS = 1  # a plain test that fails within this time is run again, to find the line
+MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EIO)
+
+
+class Tail(io.TextIOBase):
+    """Keeps the end of what is printed, however much that is."""
+
+    text = ""
+
+    def write(self, text: str) -> int:
+        self.text = (self.text + text)[-500:]
+        return len(text)
+
+
+class Observer:
+    def __init__(self, root: Path, task_file: str, announce: Callable[[str], None]) -> None:
+        self.root, self.task_file = root, task_file
+        self.announce = announce  # tells the supervisor which test runs, and restarts its clock
+        self.test = ""
+        self.parameters: dict[str, Any] = {}  # from pytest.mark.parametrize
+        self.example: dict[str, Any] = {}  # from Hypothesis
+        self.printed = Tail()
+        self.last_place: Place | None = None
+        self.error: BaseException | None = None
+        self.skip_reason = ""
+        self.passes = 0
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        name = getattr(item, "originalname", item.name)
+        self.test = name.removeprefix("test_").replace("_", " ")
+        self.parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        self.example, self.last_place, self.printed.text = {}, None, ""
+        self.announce(self.test)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
+        if is_hypothesis_test(pyfuncitem.obj):
+            owner, name, watch = pyfuncitem.obj.hypothesis, "inner_test", self._watch_property
+        else:
+            owner, name, watch = pyfuncitem, "obj", self._watch_plain_test
+        test = getattr(owner, name)
+        setattr(owner, name, functools.wraps(test)(lambda *a, **k: watch(test, a, k)))
+        try:
+            return (yield)
+        finally:
+            setattr(owner, name, test)
+
+    def _watch_property(self, test: Callable[..., Any], args: tuple, kwargs: dict) -> Any:
+        self.example = kwargs
+        try:
+            # An explicit example is final, and so is Hypothesis's replay of the smallest failure.
+            return self._call(test, args, kwargs, follow=current_build_context().is_final)
+        except Exception:
+            self.announce(self.test)  # time spent shrinking is not the student's
+            raise
+
+    def _watch_plain_test(self, test: Callable[..., Any], args: tuple, kwargs: dict) -> Any:
+        start = time.process_time()
+        try:
+            return self._call(test, args, kwargs, follow=False)
+        except (Exception, pytest.fail.Exception):
+            if time.process_time() - start < REPLAY_SECONDS:
+                self.announce(self.test)
+                with contextlib.suppress(Exception, pytest.fail.Exception):
+                    self._call(test, args, kwargs, follow=True)
+            raise
+
+    def _call(self, test: Callable[..., Any], args: tuple, kwargs: dict, follow: bool) -> Any:
+        """Run one example. If `follow`, note the last line that the task's file runs."""
+        filename = str(self.root / self.task_file)
+
+        def note(frame: FrameType, event: str, _: Any) -> None:
+            if event == "return" and frame.f_code.co_filename == filename:
+                self.last_place = Place(self.task_file, frame.f_lineno)
+
+        self.last_place, self.printed.text = None, ""
+        streams = sys.stdout, sys.stderr
+        if sys.stdout is sys.__stdout__:  # or else the test is capturing for itself
+            sys.stdout = sys.stderr = self.printed
+        sys.setprofile(note if follow else None)
+        try:
+            return test(*args, **kwargs)
+        finally:
+            sys.setprofile(None)
+            sys.stdout, sys.stderr = streams
+
+    def pytest_exception_interact(self, call: pytest.CallInfo) -> None:
+        if call.excinfo:
+            self.error = self.error or call.excinfo.value
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo) -> None:
+        self.error = self.error or excinfo.value
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.passes += report.passed and report.when == "call"
+        self.pytest_collectreport(report)
+
+    def pytest_collectreport(self, report: pytest.CollectReport | pytest.TestReport) -> None:
+        if report.skipped:
+            reason = (
+                report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
+            )
+            self.skip_reason = reason.removeprefix("Skipped: ")
+
+    def current_input(self) -> str:
+        values = {**self.parameters, **self.example}
+        return ", ".join(f"{name}={_safe_repr(value)}" for name, value in values.items())
+
+    def result(self, exit_code: int) -> Result:
+        if self.error:
+            return self._failure(self.error).result(self.root, self.task_file)
+        if self.skip_reason:
+            return Result("skipped", self.skip_reason)
+        if exit_code or not self.passes:
+            raise ToolFault(f"pytest passed {self.passes} tests, and ended with status {exit_code}")
+        return Result("passed")
+
+    def _failure(self, error: BaseException) -> Failure:
+        shrunk = _shrunk_input(getattr(error, "__notes__", []))
+        if isinstance(error, pytest.Collector.CollectError):
+            error = error.__cause__ or error
+        while isinstance(error, BaseExceptionGroup):  # as when a test fails only some of the time
+            error = error.exceptions[0]
+        stack = places("".join(traceback.format_exception(error)))
+        if isinstance(error, SyntaxError) and stack:
+            stack[-1] = stack[-1]._replace(function="<module>")
+        if isinstance(error, RecursionError):  # the innermost frame is merely the last straw
+            stack = [place for place in stack if stack.count(place) > 1] or stack
+        if not stack and _is_beyond_the_student(error) or _errno(error) in MACHINE_ERRORS:
+            raise ToolFault(_summary(error))
+        if self.last_place and all(place.file != self.task_file for place in stack):
+            stack.insert(0, self.last_place)
+        failure = Failure(
+            _summary(error),
+            self.test,
+            shrunk or self.current_input(),
+            printed=self.printed.text,
+            stack=stack,
+        )
+        if isinstance(error, Mismatch):
+            failure.problem = error.why or "a wrong value"
+            failure.expected, failure.actual = error.expected, error.actual
+            failure.detail = error.detail
+        return failure
+
+
+def _errno(error: BaseException) -> int | None:
+    return error.errno if isinstance(error, OSError) else None
+
+
+def _is_beyond_the_student(error: BaseException) -> bool:
+    """Tell whether an error that passed through no student's file means a broken installation."""
+    if isinstance(error, ModuleNotFoundError):
+        return not (error.name or "").startswith(PACKAGES)
+    return isinstance(error, SyntaxError) and error.filename is not None
+
+
+def _summary(error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    if isinstance(error, NotImplementedError) and frames and str(error) == frames[-1].name:
+        return f"`{error}` is not written yet"
+    if isinstance(error, AssertionError | pytest.fail.Exception):
+        return str(error).strip() or f"this does not hold: {frames[-1].line}"
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    return f"{type(error).__name__}: {text}".removesuffix(": ")
+
+
+def _shrunk_input(notes: list[str]) -> str:
+    """Return the arguments and draws as Hypothesis noted them, before the test changed any."""
+    parts = []
+    for note in notes:
+        if call := re.fullmatch(r"[\w ]+: \w+\((.*)\)", note, re.DOTALL):
+            note = re.sub(r"\w+=data\(\.\.\.\),?", "", call[1])
+            note = re.sub(r"(?<=[(\[]) | (?=[)\]])", "", " ".join(note.split())).rstrip(",")
+        parts.append(note)
+    return "\n".join(filter(None, parts))
+
+
+def _safe_repr(value: Any) -> str:
+    try:
+        return getattr(value, "__name__", None) or " ".join(repr(value).split())
+    except Exception:  # a student's __repr__
+        return f"<{type(value).__name__}>"

@@ -1,0 +1,13 @@
+"""The verdict on one task."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["passed", "failed", "todo", "blocked", "skipped"]
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    message: str = ""
+    unimportable: str | None = None  # the file that failed while it was being imported, if one did
