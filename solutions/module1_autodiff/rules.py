@@ -19,10 +19,14 @@ from module0_operators.given.primitives import divide
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """An operator, `forward(*inputs)`, with its rule, `backward(grad_out, *inputs)`."""
+    """An operator, `forward(*inputs)`, with its rule, `backward(grad_out, *inputs)`.
+
+    `keeps_integers` says that integer inputs give an integer, which tensors will need to know.
+    """
 
     forward: Callable[..., float]
     backward: Callable[..., tuple[float, ...]]
+    keeps_integers: bool = False
 
 
 def add_backward(grad_out: float, a: float, b: float) -> tuple[float, float]:
@@ -77,6 +81,16 @@ def maximum_backward(grad_out: float, a: float, b: float) -> tuple[float, float]
     return (0.0 if a < b else grad_out), (0.0 if a > b else grad_out)
 
 
+def relu_backward(grad_out: float, x: float) -> tuple[float]:
+    """The rule for relu(x). Where its slope is 0 nothing gets through, not even an infinity.
+
+    >>> relu_backward(10.0, 3.0), relu_backward(float("inf"), -3.0)
+    ((10.0,), (0.0,))
+    """
+    # SOLUTION
+    return (grad_out if derivatives.relu_slope(x) else 0.0,)
+
+
 def chain(slope: Callable[[float], float]) -> Callable[[float, float], tuple[float]]:
     """Return the backward rule of the one-input operator that has this derivative.
 
@@ -94,15 +108,15 @@ def chain(slope: Callable[[float], float]) -> Callable[[float, float], tuple[flo
     return backward
 
 
-ADD = Rule(arithmetic.add, add_backward)
-SUB = Rule(arithmetic.sub, sub_backward)
-MUL = Rule(arithmetic.mul, mul_backward)
+ADD = Rule(arithmetic.add, add_backward, keeps_integers=True)
+SUB = Rule(arithmetic.sub, sub_backward, keeps_integers=True)
+MUL = Rule(arithmetic.mul, mul_backward, keeps_integers=True)
 DIVIDE = Rule(divide, divide_backward)
-MAXIMUM = Rule(arithmetic.maximum, maximum_backward)
+MAXIMUM = Rule(arithmetic.maximum, maximum_backward, keeps_integers=True)
 EXP = Rule(primitives.exp, chain(derivatives.exp_slope))
 LOG = Rule(primitives.log, chain(derivatives.log_slope))
 SQRT = Rule(primitives.sqrt, chain(derivatives.sqrt_slope))
 TANH = Rule(primitives.tanh, chain(derivatives.tanh_slope))
-RELU = Rule(arithmetic.relu, chain(derivatives.relu_slope))
+RELU = Rule(arithmetic.relu, relu_backward, keeps_integers=True)
 SIGMOID = Rule(stable_functions.sigmoid, chain(derivatives.sigmoid_slope))
 SOFTPLUS = Rule(stable_functions.softplus, chain(derivatives.softplus_slope))

@@ -90,7 +90,7 @@ class Symbol:
         return self.apply("floordiv", (self, other), DType.int64)
 
     def __mod__(self, other: Any) -> "Symbol":
-        return self - self // other * other  # type: ignore[no-any-return]
+        return self - self // other * other
 
     def __pow__(self, exponent: Any) -> "Symbol":
         if isinstance(exponent, int | float) and exponent in (1, 2, 3, 4):

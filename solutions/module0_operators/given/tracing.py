@@ -35,9 +35,10 @@ class CannotCompile(TypeError):
 @cache
 def trace(operator: Operator, inputs: tuple[DType, ...], result: DType) -> Expr:
     """Return the formula of an operator whose inputs and result have these dtypes."""
-    real = widest(DType.float32, result, *inputs)
+    dtype = widest(result, *inputs)
+    real = dtype if dtype.is_floating_point else DType.float64
     anchor = Symbol(expr("input", real, value=0), real)
-    symbols = [Symbol(expr("input", dtype, value=n), real) for n, dtype in enumerate(inputs)]
+    symbols = [Symbol(expr("input", kind, value=n), real) for n, kind in enumerate(inputs)]
     symbols = [s.to(real) if s.formula.dtype.is_floating_point else s for s in symbols]
     try:
         return cast(anchor.lift(_symbolic(operator)(*symbols)), result)
