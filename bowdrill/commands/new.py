@@ -70,5 +70,5 @@ def _fill(root: Path, solved: bool) -> None:
     tools = root / ".bowdrill" / "tools"
     shutil.copytree(paths.PACKAGE, tools / "bowdrill", ignore=NO_LITTER)
     skeleton.write_tree(tools / "bowdrill" / paths.SKELETON.name, set())
-    for name in ("pyproject.toml", "LICENSE"):
+    for name in ("pyproject.toml", "LICENSE", "drill.py", "pytest.ini"):
         shutil.copy(paths.PROJECT / name, tools)
