@@ -1,0 +1,5 @@
+"""`torch.nn.functional`: every function in module4_nn/given/functional."""
+
+from bowdrill.exports import export
+
+__getattr__ = export(globals(), "module4_nn.given.functional")

@@ -1,0 +1,55 @@
+"""From scores to probabilities: softmax(x)[i] = e**x[i] / (the sum of e**x[j] over all j).
+
+That formula overflows once a float32 score passes 89. But adding one number to all the scores
+changes nothing, so shift them until the largest is 0.
+
+Autodiff could differentiate the steps, but would keep every one of them in memory. Both functions
+have a short backward rule that reads only the result. So compute on `detach(x)`, which records
+nothing, and `record` the rule yourself, as in module 2. Use tensor methods, and no NumPy.
+"""
+
+from module2_tensors.given.tensor import Tensor
+from module2_tensors.recording import detach, record
+
+
+def softmax(x: Tensor, dim: int) -> Tensor:
+    """Return probabilities that sum to 1 along an axis, which may be negative and is not empty.
+
+    A score of -inf, beside a finite one, gets probability 0. With `p` for the result, the gradient
+    is `p * (grad_out - s)`, where `s` is the sum of `p * grad_out` along the axis. List `p` as
+    `saved`, and record on a `detach` of it, so that the result and its rule do not hold each other.
+
+    >>> from module2_tensors.given.creation import tensor
+    >>> softmax(tensor([[1000.0, 1000.0], [0.0, -1000.0]]), 1).tolist()
+    [[0.5, 0.5], [1.0, 0.0]]
+    """
+    # SOLUTION
+    scores = detach(x)
+    odds = (scores - scores.amax(dim, keepdim=True)).exp()
+    p = odds / odds.sum(dim, keepdim=True)
+
+    def backward(grad_out: Tensor) -> list[Tensor]:
+        return [p * (grad_out - (p * grad_out).sum(dim, keepdim=True))]
+
+    return record("softmax", detach(p), [x], backward, saved=[p])
+
+
+def log_softmax(x: Tensor, dim: int) -> Tensor:
+    """Return the logarithm of `softmax(x, dim)`, which is finite for all finite scores.
+
+    Taking the logarithm afterwards is too late: a small probability has already rounded to 0. Work
+    out the backward rule from `log p[i] = x[i] - log(the sum of e**x[j])`.
+
+    >>> from module2_tensors.given.creation import tensor
+    >>> log_softmax(tensor([0.0, -1000.0]), 0).tolist()
+    [0.0, -1000.0]
+    """
+    # SOLUTION
+    scores = detach(x)
+    shifted = scores - scores.amax(dim, keepdim=True)
+    log_p = shifted - shifted.exp().sum(dim, keepdim=True).log()
+
+    def backward(grad_out: Tensor) -> list[Tensor]:
+        return [grad_out - log_p.exp() * grad_out.sum(dim, keepdim=True)]
+
+    return record("log_softmax", detach(log_p), [x], backward, saved=[log_p])
