@@ -14,6 +14,7 @@ from module0_operators.given.tracing import Operator
 from module2_tensors.broadcasting import broadcast_shapes, expand
 from module2_tensors.given.backend import identity
 from module2_tensors.given.devices import backend_for
+from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.geometry import dense_in_order, dense_like, is_dense, span
 from module2_tensors.given.tensor import Storage, Tensor
 from module2_tensors.given.view import View
@@ -66,7 +67,7 @@ def counting(shape: Shape, device: str) -> Tensor:
 def device_of(operation: str, tensors: Sequence[Tensor]) -> str:
     devices = {x.storage.device for x in tensors}
     if len(devices) > 1:
-        raise ValueError(
+        raise ShapeError(
             f"{operation}: the tensors are on {' and '.join(sorted(devices))}; "
             "move them to one device with .to(device)"
         )
@@ -130,7 +131,7 @@ def map(
         target = None if out is None else out.layout
         layout, stretched = _arrange(tuple([x.layout for x in inputs]), target)
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+        raise ShapeError(f"{name}: {error}") from None
     if out is None:
         out = allocate(layout, dtype or result_dtype(*operands), inputs[0].storage.device)
     else:
@@ -169,7 +170,7 @@ def _arrange_product(
     a, b, c = spec
     sizes = dict(zip(a + b, left.shape + right.shape, strict=True))
     if tuple(sizes[label] for label in a) != left.shape:
-        raise ValueError(f"matmul: shapes {left.shape} and {right.shape} do not fit {a},{b}->{c}")
+        raise ShapeError(f"matmul: shapes {left.shape} and {right.shape} do not fit {a},{b}->{c}")
     batch = [label for label in c if label in a and label in b]
     rows, columns = [n for n in c if n not in b], [n for n in c if n not in a]
     inner = [label for label in a if label not in c]
@@ -198,7 +199,7 @@ def contract(
     """
     device = device_of("matmul", (left, right))
     if left.dtype is not right.dtype or left.dtype is DType.bool:
-        raise TypeError(
+        raise DTypeError(
             f"matmul: cannot multiply {left.dtype} by {right.dtype}; "
             "convert both to one numeric dtype with .to(dtype)"
         )
@@ -216,9 +217,9 @@ def contract(
 
 def _check_lookup(operation: str, table: Tensor, index: Tensor, axis: int) -> str:
     if index.dtype is not DType.int64:
-        raise TypeError(f"{operation}: the index must be int64, not {index.dtype}")
+        raise DTypeError(f"{operation}: the index must be int64, not {index.dtype}")
     if table.ndim != index.ndim or replaced(table.shape, axis) != replaced(index.shape, axis):
-        raise ValueError(f"{operation}: an index of shape {index.shape} does not fit {table.shape}")
+        raise ShapeError(f"{operation}: an index of shape {index.shape} does not fit {table.shape}")
     return device_of(operation, (table, index))
 
 

@@ -14,6 +14,7 @@ from module1_autodiff.backprop import backpropagate
 from module1_autodiff.given.graph import Edge, Node
 from module2_tensors.given import compute
 from module2_tensors.given.backend import identity
+from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.geometry import is_dense, overlaps_itself, same_steps
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import Layout
@@ -140,7 +141,7 @@ def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
             "requires_grad_: only a leaf can stop requiring a gradient; use detach()"
         )
     if not x.dtype.is_floating_point:
-        raise TypeError(f"requires_grad_: {x.dtype} has no gradients; convert it with .float()")
+        raise DTypeError(f"requires_grad_: {x.dtype} has no gradients; convert it with .float()")
     if overlaps_itself(x.layout):  # Each element needs a gradient, and so a place, of its own.
         x.data = compute.copy(x)
     leaf = weakref.ref(x)
@@ -158,7 +159,7 @@ def backward(x: Tensor, gradient: Tensor | None = None, retain_graph: bool | Non
     if gradient is None and x.layout.size == 1:
         gradient = compute.full(x.layout, 1, x.dtype, x.storage.device)
     if gradient is None or gradient.shape != x.shape:
-        raise ValueError(f"backward: pass a gradient of shape {x.shape}, or call it on a sum()")
+        raise ShapeError(f"backward: pass a gradient of shape {x.shape}, or call it on a sum()")
     compute.device_of("backward", (x, gradient))
     gradient = gradient if gradient.dtype is x.dtype else compute.copy(gradient, x.dtype)
 

@@ -1,4 +1,4 @@
-"""Checks on the axes and indices that a user gives."""
+"""Checks on the axes, indices and values that a user gives."""
 
 import operator
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import numpy as np
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute
 from module2_tensors.given.devices import backend_for
+from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.tensor import Tensor
 
 
@@ -27,7 +28,7 @@ def some_axes(operation: str, dim: int | Sequence[int] | None, ndim: int) -> tup
         one_axis(operation, d, ndim) for d in (dim if isinstance(dim, Sequence) else [dim])
     )
     if len(set(axes)) < len(axes):
-        raise ValueError(f"{operation}: {dim} names an axis twice")
+        raise ShapeError(f"{operation}: {dim} names an axis twice")
     return axes if ndim else ()
 
 
@@ -55,7 +56,7 @@ def in_range(operation: str, index: Tensor, size: int, negative: bool = False) -
             raise IndexError(f"{operation}: index {offender[0]} is out of range for size {size}")
 
     if index.dtype is not DType.int64:
-        raise TypeError(f"{operation}: indices must be int64, not {index.dtype}; use .long()")
+        raise DTypeError(f"{operation}: indices must be int64, not {index.dtype}; use .long()")
     index_count = index.layout.size
     if size == 0:
         complain(np.zeros(1, int))
@@ -63,3 +64,16 @@ def in_range(operation: str, index: Tensor, size: int, negative: bool = False) -
     offender = compute.reduce(_either, 0, offenders, range(index.ndim))
     backend_for(index.storage.device).verify(offender.storage.buffer, complain)
     return compute.map(_confined, index, size)
+
+
+def demand(holds: Tensor | bool, error: type[Exception], message: str) -> None:
+    """Raise an error unless something holds everywhere: at once, or as late as `in_range` does."""
+
+    def complain(verdict: np.ndarray) -> None:
+        if not verdict[0]:
+            raise error(message)
+
+    if isinstance(holds, Tensor):
+        backend_for(holds.storage.device).verify(holds.all().storage.buffer, complain)
+    else:
+        complain(np.array([holds]))

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from module0_operators.arithmetic import maximum, minimum
 from module0_operators.given.dtypes import DType, widest
 from module2_tensors.given import compute
+from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.indices import some_axes
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.recording import detach, record
@@ -17,14 +19,24 @@ LOWEST = {DType.bool: False, DType.int64: -(2**63)}
 NOWHERE = 2**63 - 1
 
 
+class ValuesAndIndices(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def _axes(operation: str, x: Tensor, dim: Dims) -> tuple[int, ...]:
+    """Return the axes to reduce. As in PyTorch, to name none is to name them all."""
+    return some_axes(operation, dim, x.ndim) or tuple(range(x.ndim))
+
+
 def _finish(x: Tensor, axes: tuple[int, ...], keepdim: bool) -> Tensor:
     return x if keepdim else x.view([size for axis, size in enumerate(x.shape) if axis not in axes])
 
 
 def _axes_to_choose_from(operation: str, x: Tensor, dim: Dims) -> tuple[int, ...]:
-    axes = some_axes(operation, dim, x.ndim)
-    if any(x.shape[axis] == 0 for axis in axes):
-        raise ValueError(f"{operation}: axes {axes} of shape {x.shape} have no elements")
+    axes = _axes(operation, x, dim)
+    if 0 in (x.shape[axis] for axis in axes):
+        raise ShapeError(f"{operation}: axes {axes} of shape {x.shape} have no elements")
     return axes
 
 
@@ -32,15 +44,15 @@ def _largest(x: Tensor, axes: tuple[int, ...]) -> Tensor:
     return compute.reduce(maximum, LOWEST.get(x.dtype, -math.inf), x, axes)
 
 
-def sum(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
-    axes = some_axes("sum", dim, x.ndim)
-    return _finish(sum_over(x.to(widest(x.dtype, DType.int64)), axes), axes, keepdim)
+def sum(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    axes = _axes("sum", x, dim)
+    return _finish(sum_over(x.to(dtype or widest(x.dtype, DType.int64)), axes), axes, keepdim)
 
 
-def mean(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
-    axes = some_axes("mean", dim, x.ndim)
+def mean(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    x, axes = x.to(dtype), _axes("mean", x, dim)
     if not x.dtype.is_floating_point:
-        raise TypeError(f"mean: the tensor is {x.dtype}; convert it with .float()")
+        raise DTypeError(f"mean: the tensor is {x.dtype}; convert it with .float()")
     return sum(x, axes, keepdim) / math.prod(x.shape[axis] for axis in axes)
 
 
@@ -86,3 +98,46 @@ def first_max(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
         return [compute.map(_gradient_if_first, grad_out, _places(x, axes), first)]
 
     return _finish(record("max", out, [x], backward, saved=[x, largest]), axes, keepdim)
+
+
+def _upside_down(x: Tensor) -> Tensor:
+    """Reverse the order of the values, so that a minimum is a maximum. Twice changes nothing."""
+    return -x if x.dtype.is_floating_point else ~x
+
+
+def amin(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    _axes_to_choose_from("amin", x, dim)
+    return _upside_down(amax(_upside_down(x), dim, keepdim))
+
+
+def argmin(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    _axes_to_choose_from("argmin", x, dim)
+    return argmax(_upside_down(detach(x)), dim, keepdim)
+
+
+def max(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+    """Return the largest of all, the larger of two tensors, or along an axis values and indices."""
+    if isinstance(dim, Tensor):
+        return x.maximum(dim)
+    if dim is None:
+        return amax(x, None, keepdim)
+    return ValuesAndIndices(first_max(x, dim, keepdim), argmax(x, dim, keepdim))
+
+
+def min(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+    if isinstance(dim, Tensor):
+        return x.minimum(dim)
+    if dim is None:
+        return amin(x, None, keepdim)
+    indices = argmin(x, dim, keepdim)
+    return ValuesAndIndices(_upside_down(first_max(_upside_down(x), dim, keepdim)), indices)
+
+
+def any(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    axes = some_axes("any", dim, x.ndim)
+    return _finish(_largest(x.bool(), axes), axes, keepdim)
+
+
+def all(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    axes = some_axes("all", dim, x.ndim)
+    return _finish(compute.reduce(minimum, True, x.bool(), axes), axes, keepdim)
