@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith("__"):
+    if name.startswith("_"):
         raise AttributeError(f"module 'bowdrill' has no attribute {name!r}")
     # `from bowdrill import errors` asks here before it looks for a submodule.
     if importlib.util.find_spec(f"bowdrill.{name}"):

@@ -10,9 +10,10 @@ import time
 import traceback
 from collections.abc import Callable, Generator
 from pathlib import Path
-from types import FrameType
+from types import BuiltinFunctionType, FrameType, FunctionType
 from typing import Any
 
+import numpy as np
 import pytest
 from hypothesis import is_hypothesis_test
 from hypothesis.control import current_build_context
@@ -202,7 +203,12 @@ def _shrunk_input(notes: list[str]) -> str:
 
 
 def _safe_repr(value: Any) -> str:
-    try:
-        return getattr(value, "__name__", None) or " ".join(repr(value).split())
-    except Exception:  # a student's __repr__
-        return f"<{type(value).__name__}>"
+    """Describe a value without running the student's code, which another thread may be inside."""
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(_safe_repr, value[:50]))
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if isinstance(value, FunctionType | BuiltinFunctionType | type):
+        return value.__name__
+    if isinstance(value, int | float | str | slice | np.ndarray | np.generic | np.dtype | None):
+        return " ".join(repr(value).split())
+    return f"<{type(value).__name__}>"
