@@ -1,6 +1,8 @@
 """Tensors made from samples, and finite differences as the judge of their gradients."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,8 @@ import numpy as np
 from bowdrill.testing import expect
 from bowdrill.testing.views import Sample, stored
 from module0_operators.given.dtypes import DType
-from module2_tensors.given.devices import backend_for
+from module2_tensors.given.devices import backend_for, use_backend
+from module2_tensors.given.python_backend import PythonBackend
 from module2_tensors.given.tensor import Storage, Tensor
 
 STEP = 2.0**-17
@@ -29,6 +32,42 @@ def tensor_of(values: Any, requires_grad: bool = False, device: str = "cpu") -> 
 def memory_of(x: Tensor) -> np.ndarray:
     """Return all of a tensor's storage, guards included, for `Sample.expect_holds`."""
     return backend_for(x.storage.device).download(x.storage.buffer)
+
+
+@contextmanager
+def counting_calls() -> Iterator[Counter[str]]:
+    """Count the allocations, and the calls of each primitive, that reach the back end."""
+    calls: Counter[str] = Counter()
+    plain, spy = PythonBackend(), PythonBackend()
+
+    def counted(name: str) -> Callable[..., Any]:
+        def method(*args: Any, **keywords: Any) -> Any:
+            calls[name] += 1
+            return getattr(plain, name)(*args, **keywords)
+
+        return method
+
+    for name in "allocate", "download", "map", "reduce", "matmul", "gather", "scatter_add":
+        setattr(spy, name, counted(name))
+    with use_backend(spy):
+        yield calls
+
+
+def overwrite(x: Tensor) -> None:
+    """Count as a change to a tensor, as a write in place does."""
+    x.storage.version += 1
+
+
+def expect_stale(out: Tensor, changed: str) -> None:
+    """Fail unless `backward` refuses to run, since a tensor that it reads has been changed."""
+    __tracebackhide__ = True
+    try:
+        out.backward(tensor_of(np.ones(out.shape, out.dtype)))
+    except RuntimeError as error:
+        if "changed in place" not in str(error):
+            raise
+    else:
+        raise AssertionError(f"{changed} was changed, unnoticed by backward(): list it as `saved`")
 
 
 def incoming_gradient(shape: tuple[int, ...], seed: int = 0) -> Sample:

@@ -7,7 +7,7 @@ with NumPy, never with the functions that students write.
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from hypothesis import strategies as st
@@ -17,7 +17,7 @@ from module2_tensors.given.view import View
 from module2_tensors.layout import Layout, Shape
 
 T = TypeVar("T")
-Choice = T | st.SearchStrategy[T]
+Choice: TypeAlias = T | st.SearchStrategy[T]
 
 FLOATS = ("float64", "float32")
 NUMBERS = ("float64", "int64", "float32")
@@ -123,7 +123,7 @@ def stretchable_to(draw: st.DrawFn, shape: Shape) -> Shape:
     return tuple(draw(st.sampled_from([size, size, 1])) for size in shape[dropped:])
 
 
-def _drawn(draw: st.DrawFn, choice: Choice[T]) -> T:
+def drawn(draw: st.DrawFn, choice: Choice[T]) -> T:
     return draw(choice) if isinstance(choice, st.SearchStrategy) else choice
 
 
@@ -134,7 +134,7 @@ _STYLES = [(step, gap, offset) for step in (1, 1, 2) for gap in (0, 0, 1) for of
 @st.composite
 def layouts(draw: st.DrawFn, shape: Choice[Shape] = _SHAPES, overlap: bool = True) -> Layout:
     """Draw a layout. With `overlap`, it may be broadcast, or be made of windows that overlap."""
-    sizes = _drawn(draw, shape)
+    sizes = drawn(draw, shape)
     order = draw(st.permutations(range(len(sizes)))) if len(sizes) > 1 else None
     _, strides, offset = stored(sizes, order, *draw(st.sampled_from(_STYLES)))
     changed = list(strides)
@@ -154,7 +154,7 @@ def samples(
     among: Sequence[float] | None = None,
 ) -> Sample:
     """Draw a sample. Its values are `numbers`, or else are picked from `among`, with ties."""
-    layout, kind = draw(layouts(shape, overlap)), _drawn(draw, dtype)
+    layout, kind = draw(layouts(shape, overlap)), drawn(draw, dtype)
     seed = draw(st.integers(0, 999))
     if among is None:
         return Sample(numbers(layout.shape, kind, seed), layout)

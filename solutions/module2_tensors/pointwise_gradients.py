@@ -40,7 +40,8 @@ def pointwise_gradient(
     """Return the gradient of input number `n` of an element-wise operation. It had this `shape`.
 
     `gradient_operator(rule, n)` is the scalar operator for that one input: it takes `grad_out` and
-    then all the inputs. `compute.map` broadcasts its operands for you.
+    then all the inputs. `compute.map` broadcasts its operands for you. An input that the rule never
+    reads is not kept, and a 0-D tensor stands in for it, so trust `shape`, not `inputs[n].shape`.
 
     >>> from module1_autodiff.rules import MUL
     >>> from module2_tensors.given.creation import tensor

@@ -41,7 +41,7 @@ def sum_over(x: Tensor, axes: tuple[int, ...]) -> Tensor:
 
 
 def max_over(x: Tensor, axes: tuple[int, ...]) -> Tensor:
-    """Take the `maximum` of floats along some axes, which remain with size 1. None is empty.
+    """Take the `maximum` of floats along some axes, none of them empty. They remain with size 1.
 
     The elements that equal the maximum share its gradient equally, and the others get 0. The rule
     reads `x` and the result, so list both as `saved`. Let it read a `detach` of the result: the
