@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 from module0_operators.given.dtypes import DType
@@ -22,6 +23,7 @@ from module2_tensors.given import (
 from module2_tensors.given.attributes import Device, Size
 from module2_tensors.given.later import from_module4, with_numpy_names
 from module2_tensors.given.tensor import Tensor
+from module3_kernels.given.devices import install
 
 # `torch.name(input, ...)` is `input.name(...)`.
 METHODS = """
@@ -76,13 +78,14 @@ NAMES: dict[str, Any] = {
     **dict.fromkeys(("cat", "concat", "concatenate"), with_numpy_names(joining.cat)),
     "stack": with_numpy_names(joining.stack),
     "pow": lambda input, exponent: input**exponent,
+    "backends": SimpleNamespace(mps=SimpleNamespace(is_available=lambda: False)),
     "is_tensor": lambda obj: isinstance(obj, Tensor),
     "FloatTensor": creation.from_sizes_or_data,
     "LongTensor": partial(creation.from_sizes_or_data, dtype=DType.int64),
 }
 
 
-def find(name: str) -> Any:
+def __getattr__(name: str) -> Any:
     if name in LATER:
         return getattr(import_module(LATER[name]), name)
     if name not in NAMES:
@@ -90,8 +93,5 @@ def find(name: str) -> Any:
     return NAMES[name]
 
 
-def __getattr__(name: str) -> Any:
-    return find(name)
-
-
 from_module4.update({n: partial(_from_softmax_task, n) for n in ("softmax", "log_softmax")})
+install()

@@ -10,6 +10,8 @@ from module2_tensors.given import compute
 from module2_tensors.given.history import grad_mode, new_node
 from module2_tensors.given.tensor import Tensor
 
+__all__ = ["Function"]
+
 
 @contextmanager
 def _mode(enabled: bool) -> Iterator[None]:

@@ -30,6 +30,7 @@ def describe(x: Tensor) -> str:
             shown = shown.take([0, 1, 2, -3, -2, -1], axis)
     layout = {"max_line_width": 81, "threshold": 1000, "edgeitems": 3, "prefix": "tensor("}
     text = np.array2string(values, separator=", ", formatter={"all": _formatter(shown)}, **layout)  # type: ignore[call-overload]
+    text = text.replace(", ...,", ",  ...,")
     notes = {
         f"device='{x.device}:0'": x.device != "cpu",
         f"size={x.shape}": values.size == 0 and x.ndim > 1,

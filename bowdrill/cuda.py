@@ -1,0 +1,23 @@
+"""`torch.cuda`. One generator serves every device, so seeding here seeds them all."""
+
+import bowdrill
+
+__all__ = ["device_count", "is_available", "manual_seed", "manual_seed_all", "synchronize"]
+
+
+def is_available() -> bool:
+    from module3_kernels.given import cuda_driver
+
+    return cuda_driver.is_available()
+
+
+def device_count() -> int:
+    return int(is_available())
+
+
+def synchronize() -> None:
+    """Wait for the GPU: reading a value from it waits for all the work before."""
+    bowdrill.zeros(1, device="cuda").item()
+
+
+manual_seed = manual_seed_all = bowdrill.manual_seed
