@@ -1,0 +1,75 @@
+"""The CUDA back end on a laptop: its memory is the host's, and its launches are checked."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bowdrill.kernelcheck.checker import Checker
+from bowdrill.kernelcheck.report import Counts
+from module3_kernels.given.cuda_backend import CudaBackend
+from module3_kernels.given.gpu_memory import DeviceBuffer, GpuError, OutOfMemoryError, Pool
+
+JUNK = 0xFF  # As a float it is NaN, so a result that was never written shows.
+
+
+class HostDriver:
+    """A `gpu_memory.Driver` with `capacity` bytes of ordinary memory. It counts the copies."""
+
+    def __init__(self, capacity: int = 2**30) -> None:
+        self.capacity = capacity
+        self.blocks: dict[int, np.ndarray] = {}
+        self.allocations = self.uploads = self.downloads = self.waits = 0
+
+    def array(self, address: int, size: int, dtype: np.dtype) -> np.ndarray:
+        return np.frombuffer(self.blocks[address].data, dtype, size)
+
+    def allocate(self, size: int) -> int:
+        if size + sum(block.size for block in self.blocks.values()) > self.capacity:
+            raise OutOfMemoryError(f"no room for {size} bytes")
+        block = np.full(size, JUNK, np.uint8)
+        self.blocks[block.ctypes.data] = block
+        self.allocations += 1
+        return block.ctypes.data
+
+    def free(self, address: int) -> None:
+        del self.blocks[address]
+
+    def upload(self, address: int, array: np.ndarray) -> None:
+        self.uploads += 1
+        self.array(address, array.size, array.dtype)[:] = array
+
+    def download(self, array: np.ndarray, address: int) -> None:
+        self.downloads += 1
+        array[:] = self.array(address, array.size, array.dtype)
+
+    def synchronize(self) -> None:
+        self.waits += 1
+
+    def load(self, image: bytes, name: str) -> Any:
+        raise GpuError("compiled GPU code needs a GPU")
+
+    def launch(
+        self, kernel: Any, grid: Sequence[int], block: Sequence[int], parameters: Sequence[Any]
+    ) -> None:
+        raise GpuError("compiled GPU code needs a GPU")
+
+
+class CheckedCudaBackend(CudaBackend):
+    """Serves `device="cuda"` inside `devices.use_backend(...)`. Keep the tensors tiny."""
+
+    def __init__(self, matmul: str | None = None, capacity: int = 2**30) -> None:
+        self.driver, self.counts = HostDriver(capacity), Counts()
+        super().__init__(matmul, Pool(self.driver), self._checked_launch)
+
+    def _checked_launch(self, kernel: Any, grid: Any, block: Any, *arguments: Any) -> None:
+        checker = Checker(compile=False)
+        checker.counts = self.counts
+        checker.launch(kernel, grid, block, *self._on_host(arguments))
+
+    def _on_host(self, argument: Any) -> Any:
+        if isinstance(argument, DeviceBuffer):
+            return self.driver.array(argument.address, argument.size, argument.dtype)
+        if isinstance(argument, tuple):
+            return getattr(argument, "_make", tuple)(map(self._on_host, argument))
+        return argument

@@ -1,0 +1,123 @@
+"""What the names `cuda` and `math` mean inside a kernel that is being checked."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import cache, partial
+from types import FunctionType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import cuda
+
+from bowdrill.kernelcheck.memory import Array, Memory, SharedMemory
+from bowdrill.kernelcheck.report import KernelFault
+from bowdrill.kernelcheck.schedule import Schedule, kernel_frame
+
+MOST_SHARED_BYTES = 48 * 1024
+ATOMICS = {"add": operator.add, "sub": operator.sub, "max": np.fmax, "min": np.fmin}
+
+
+class Dim3(NamedTuple):
+    x: int
+    y: int
+    z: int
+
+
+class Cuda:
+    """Stands in for the module `numba.cuda`, as the running thread sees it."""
+
+    schedule: Schedule
+
+    def __init__(self) -> None:
+        self.shared = SimpleNamespace(array=self._shared_array)
+        self.local = SimpleNamespace(array=self._local_array)
+        self.atomic = SimpleNamespace(**{n: partial(self._atomic, f) for n, f in ATOMICS.items()})
+
+    threadIdx = property(lambda self: Dim3(*self.schedule.thread.index))
+    blockIdx = property(lambda self: Dim3(*self.schedule.thread.block))
+    blockDim = property(lambda self: Dim3(*self.schedule.block))
+    gridDim = property(lambda self: Dim3(*self.schedule.grid))
+
+    def grid(self, ndim: int) -> Any:
+        (block, index), sizes = self.schedule.thread, self.schedule.block
+        if ndim == 1:
+            return block[0] * sizes[0] + index[0]
+        return tuple(block[axis] * sizes[axis] + index[axis] for axis in range(ndim))
+
+    def gridsize(self, ndim: int) -> Any:
+        sizes = tuple(map(operator.mul, self.schedule.grid, self.schedule.block))
+        return sizes[0] if ndim == 1 else sizes[:ndim]
+
+    def syncthreads(self) -> None:
+        self.schedule.barrier()
+
+    def fma(self, a: Any, b: Any, c: Any) -> Any:
+        return a * b + c
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"the kernel checker has no cuda.{name}; docs/cuda.md lists its names")
+
+    def _atomic(self, combine: Callable[..., Any], array: Array, index: Any, value: Any) -> Any:
+        if array.dtype.itemsize < 4:
+            problem = f"a GPU has no atomics on {array.dtype}"
+            raise KernelFault("compile", problem, self.schedule.event("uses one"))
+        return array._update(index, lambda old: combine(old, array.dtype.type(value)))
+
+    def _local_array(self, shape: Any, dtype: Any) -> Array:
+        return self._declare(Memory, shape, dtype)
+
+    def _shared_array(self, shape: Any, dtype: Any) -> Array:
+        frame, arrays = kernel_frame(), self.schedule.shared
+        site = frame.f_code, frame.f_lasti
+        if site not in arrays:
+            arrays[site] = self._declare(SharedMemory, shape, dtype)
+            size = sum(array.size * array.dtype.itemsize for array in arrays.values())
+            if size > MOST_SHARED_BYTES:
+                problem = f"a block may have {MOST_SHARED_BYTES} bytes of shared arrays, not {size}"
+                raise KernelFault("launch", problem, self.schedule.event("asks for them"))
+        return arrays[site]
+
+    def _declare(self, kind: type[Memory], shape: Any, dtype: Any) -> Array:
+        target, equals, _ = self.schedule.event("").line.text.partition(" = ")
+        data = np.empty(shape, getattr(dtype, "name", dtype))  # Numba's types have NumPy's names.
+        return Array(kind(target if equals else "array", data, self.schedule))
+
+
+CUDA = Cuda()
+
+# A GPU gives an infinity or a NaN where `math` would raise, and keeps a float32 a float32.
+_AS_NUMPY = ["exp", "expm1", "log", "log1p", "log2", "sqrt", "sin", "cos", "tanh", "floor", "ceil"]
+MATH = SimpleNamespace(**vars(math) | {n: getattr(np, n) for n in _AS_NUMPY} | {"pow": np.power})
+
+_STAND_INS = [
+    (cuda, CUDA),
+    (math, MATH),
+    *((getattr(math, name), getattr(MATH, name)) for name in (*_AS_NUMPY, "pow")),
+    *(
+        (getattr(cuda, name, cuda), getattr(CUDA, name))
+        for name in ("grid", "gridsize", "syncthreads", "shared", "local", "atomic")
+    ),
+]
+
+
+@cache
+def checked_copy(function: Any) -> Callable[..., Any]:
+    """Return a kernel or device function that runs the same code, on the checker's names."""
+    from module0_operators.given.rebind import rebind
+
+    return rebind(function.py_func, _stand_in)
+
+
+def _stand_in(value: Any) -> Any:
+    if hasattr(value, "py_func"):
+        return checked_copy(value)
+    if isinstance(value, FunctionType):
+        return partial(_refuse, value.__name__)
+    return next((ours for real, ours in _STAND_INS if value is real), value)
+
+
+def _refuse(name: str, *arguments: Any, **keywords: Any) -> None:
+    problem = f"{name} is a plain Python function, which a GPU cannot run"
+    advice = "Decorate it with @cuda.jit(device=True)."
+    raise KernelFault("compile", problem, CUDA.schedule.event("calls it"), advice=advice)
