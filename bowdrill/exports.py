@@ -11,6 +11,7 @@ from bowdrill.tree import activate
 def export(namespace: dict[str, Any], source: str) -> Callable[[str], Any]:
     """Copy in the `__all__` of a module, or of every file in a package. Return a `__getattr__`."""
     activate()
+    importlib.import_module("bowdrill.front")  # It chooses the back ends.
     modules = [importlib.import_module(source)]
     for file in pkgutil.iter_modules(getattr(modules[0], "__path__", [])):
         modules.append(importlib.import_module(f"{source}.{file.name}"))

@@ -1,6 +1,7 @@
 """Linear maps, softmax and dropout, with PyTorch's arguments."""
 
 from module0_operators.given.dtypes import DType
+from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.indices import one_axis
 from module2_tensors.given.tensor import Tensor
 from module4_nn import dropout as dropping
@@ -12,7 +13,7 @@ __all__ = ["dropout", "dropout2d", "linear", "log_softmax", "softmax"]
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if not input.ndim or input.shape[-1:] != weight.shape[-1:]:
-        raise ValueError(
+        raise ShapeError(
             f"linear: a weight of shape {weight.shape} needs inputs whose last axis has size "
             f"{weight.shape[-1]}, but the input has shape {input.shape}"
         )
@@ -22,7 +23,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 def _scores(operation: str, x: Tensor, dim: int | None, dtype: DType | None) -> tuple[Tensor, int]:
     x = x.to(dtype or x.dtype)
     if not x.dtype.is_floating_point:
-        raise TypeError(f"{operation}: the tensor is {x.dtype}; convert it with .float()")
+        raise DTypeError(f"{operation}: the tensor is {x.dtype}; convert it with .float()")
     usual = 0 if x.ndim in (0, 1, 3) else 1
     return x, one_axis(operation, usual if dim is None else dim, x.ndim)
 

@@ -1,6 +1,8 @@
 """Linear, dropout and reshaping layers."""
 
-from typing import Any
+import inspect
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given.indices import one_axis
@@ -12,6 +14,31 @@ from module4_nn.given.module import Module, Parameter
 __all__ = [
     "Dropout", "Dropout2d", "Flatten", "Identity", "Linear", "Module", "Parameter", "Unflatten",
 ]  # fmt: skip
+
+
+class FunctionLayer(Module):
+    """A function as a layer. Its arguments after the first `inputs` are given to the constructor.
+
+    They become attributes, and any tensor among them a buffer.
+    """
+
+    function: ClassVar[Callable[..., Tensor]]
+    inputs = 1
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__()
+        settings = list(inspect.signature(type(self).function).parameters.values())[self.inputs :]
+        try:
+            bound = inspect.Signature(settings).bind(*args, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{type(self).__name__}: {error}") from None
+        bound.apply_defaults()
+        self._names = tuple(bound.arguments)
+        for name, value in bound.arguments.items():
+            (self.register_buffer if isinstance(value, Tensor) else self.__setattr__)(name, value)
+
+    def forward(self, *inputs: Tensor, **named: Tensor) -> Tensor:
+        return type(self).function(*inputs, **named, **{n: vars(self)[n] for n in self._names})
 
 
 class Linear(linear.Linear):

@@ -1,0 +1,142 @@
+"""Train a model on your framework, with a progress bar, checkpoints and a plot of the loss."""
+
+import argparse
+import importlib
+import itertools
+import json
+import pkgutil
+import sys
+import time
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bowdrill import console, course, recipes, runs, skeleton, tree
+from bowdrill.errors import UsageError
+
+CHECKPOINT = "checkpoint.safetensors"
+# These may differ when a run resumes. Its data is known by a checksum, wherever it now lies.
+INCIDENTAL = "data device epochs full json out reference resume run_command save_every workspace"
+
+
+def recipe_named(name: str) -> ModuleType:
+    return importlib.import_module(f"bowdrill.recipes.{name.replace('-', '_')}")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def parse_with_default(words: list[str], namespace: Any = None) -> Any:
+        is_named = words and (not words[0].startswith("-") or words[0] in ("-h", "--help"))
+        return parse(words if is_named else ["mnist", *words], namespace)
+
+    # argparse has no default subcommand, and `train --full` must mean `train mnist --full`.
+    parse, parser.parse_known_args = parser.parse_known_args, parse_with_default  # type: ignore
+    parser.epilog = "With no recipe, it trains mnist. For a recipe's options, add --help after it."
+    subparsers = parser.add_subparsers(title="recipes", dest="recipe", metavar="RECIPE")
+    for found in pkgutil.iter_modules(recipes.__path__):
+        recipe = recipe_named(found.name)
+        summary = (recipe.__doc__ or "").partition("\n")[0]
+        own = subparsers.add_parser(found.name.replace("_", "-"), help=summary, description=summary)
+        recipe.add_arguments(own)
+        add_common_arguments(own, recipe.EPOCHS)
+
+
+def add_common_arguments(parser: argparse.ArgumentParser, epochs: int) -> None:
+    add = parser.add_argument
+    add("--epochs", type=runs.count, default=epochs, help=f"in all (default: {epochs})")
+    add("--seed", type=int, default=0, help="default: 0")
+    add("--device", default="cpu", help="cpu, cuda or hip (default: cpu)")
+    add("--out", metavar="DIR", help="the run's folder (default: a new one in runs/)")
+    add("--resume", action="store_true", help="continue the run in --out, or else the latest")
+    add("--save-every", type=console.positive, default=30, metavar="SECONDS", help="default: 30")
+    add("--json", action="store_true", help="print the results as JSON")
+    tree.add_tree_arguments(parser)
+
+
+def require_tasks(names: list[str], chosen: tree.Tree) -> None:
+    if chosen.is_reference:
+        return
+    needed = course.with_prerequisites([course.load()[name] for name in names])
+    if missing := [task for task in needed if skeleton.is_untouched(task, chosen)]:
+        raise UsageError(
+            f"This needs tasks that are still to do in {chosen}: "
+            f"{', '.join(task.name for task in missing)}.\n"
+            f"Begin with {missing[0].file}, or add --reference to train on the reference."
+        )
+
+
+def choose_folder(arguments: argparse.Namespace) -> Path:
+    """Return the run's folder. A new run never takes the place of an old one."""
+    numbered = (Path("runs", f"{arguments.recipe}-{n}") for n in itertools.count(1))
+    if arguments.out:
+        folder = Path(arguments.out).expanduser()
+    elif arguments.resume:
+        saved = Path("runs").glob(f"{arguments.recipe}-[0-9]*/{CHECKPOINT}")
+        latest = max(saved, key=lambda file: file.stat().st_mtime, default=None)
+        folder = latest.parent if latest else next(numbered)
+    else:
+        return next(folder for folder in numbered if not folder.exists())
+    if arguments.resume and not (folder / CHECKPOINT).is_file():
+        raise UsageError(f"There is no {folder / CHECKPOINT}. Leave out --resume to start a run.")
+    results = (folder / name for name in (CHECKPOINT, "model.safetensors", "loss.png"))
+    if not arguments.resume and any(file.exists() for file in results):
+        raise UsageError(f"{folder} already holds a run. Add --resume, or choose another --out.")
+    return folder
+
+
+def run(arguments: argparse.Namespace) -> int:
+    recipe, chosen = recipe_named(arguments.recipe), tree.from_arguments(arguments)
+    require_tasks(recipe.tasks(arguments), chosen)
+    folder = choose_folder(arguments)
+    tree.activate(chosen)
+    check = console.command("check", "all")
+    try:
+        train(recipe, arguments, folder, chosen)
+    except NotImplementedError as error:
+        raise UsageError(f"{error} is not written yet in {chosen}. To see where: {check}") from None
+    except runs.Diverged as error:
+        advice = "" if chosen.is_reference else f" If that does not help, look for a bug: {check}"
+        print(f"bowdrill: {error} Try a smaller --lr.{advice}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write the run to {folder}: {error}. Use another --out."
+        ) from error
+    except KeyboardInterrupt:
+        if (folder / CHECKPOINT).is_file():
+            print("\nTo continue, run the same command with --resume.", file=sys.stderr, end="")
+        raise
+    return 0
+
+
+def train(
+    recipe: ModuleType, arguments: argparse.Namespace, folder: Path, chosen: tree.Tree
+) -> None:
+    import bowdrill as torch
+
+    started = time.perf_counter()
+    runs.start_framework(arguments.device, arguments.seed)
+    job = recipe.prepare(arguments)
+    incidental = [*INCIDENTAL.split(), *getattr(recipe, "INCIDENTAL", ())]
+    settings = {name: value for name, value in vars(arguments).items() if name not in incidental}
+    training = runs.Run(job, settings, folder / CHECKPOINT)
+    parameters = sum(parameter.numel() for parameter in job.model.parameters())
+    print(f"Training {parameters:,} parameters on {chosen}: {job.summary}.", file=sys.stderr)
+    if arguments.resume:
+        training.resume()
+        print(f"Resuming {folder} after step {len(training.losses):,}.", file=sys.stderr)
+    folder.mkdir(parents=True, exist_ok=True)
+
+    scores = training.train(arguments.epochs, arguments.save_every)
+    torch.save(job.model.state_dict(), folder / "model.safetensors")
+    runs.plot(training.losses, job.steps, arguments.recipe, folder / "loss.png")
+    torch.manual_seed(arguments.seed)
+    shown = job.show() if job.show else ""
+    seconds = time.perf_counter() - started
+    if arguments.json:
+        facts = {"parameters": parameters, "steps": len(training.losses), "seconds": seconds}
+        print(json.dumps({**scores, **facts, "out": str(folder), "text": shown}))
+        return
+    if shown:
+        print(shown)
+    print(f"Done in {seconds:.0f} s: {runs.describe(scores)}.")
+    print(f"The weights are in {folder / 'model.safetensors'}, the plot in {folder / 'loss.png'}.")

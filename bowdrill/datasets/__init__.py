@@ -1,0 +1,1 @@
+"""Data for training: small real samples, and readers for the user's own files."""

@@ -1,0 +1,3 @@
+"""`torch.utils`."""
+
+from bowdrill.utils import data as data
