@@ -37,11 +37,13 @@ def check(
     results: dict[Task, Result] = {}
 
     def run(task: Task) -> Result:
-        if task not in tasks and (known := progress.recall(task)) and _is_lasting(known, task):
+        known = None if task in tasks else progress.recall(task)
+        if known and known.status != "skipped":  # a skip depends on the machine
             return known
         on_start(task)
         result = supervisor.run(task, suite_of(task, tree))
-        progress.remember(task, result)
+        if result.unimportable in (None, task.file):  # or else another file is at fault
+            progress.remember(task, result)
         return result
 
     def verdict(task: Task) -> Result:
@@ -55,11 +57,6 @@ def check(
     finally:
         supervisor.close()
     return results
-
-
-def _is_lasting(result: Result, task: Task) -> bool:
-    """A skip depends on the machine, and a failed import may have been another file's fault."""
-    return result.status != "skipped" and result.unimportable in (None, task.file)
 
 
 def recall(tree: Tree) -> dict[Task, Result | None]:

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import functools
 import io
+import linecache
 import re
 import sys
 import time
@@ -41,6 +42,7 @@ class Tail(io.TextIOBase):
 class Observer:
     def __init__(self, root: Path, task_file: str, announce: Callable[[str], None]) -> None:
         self.root, self.task_file = root, task_file
+        self.filename = str(root / task_file)
         self.announce = announce  # tells the supervisor which test runs, and restarts its clock
         self.test = ""
         self.parameters: dict[str, Any] = {}  # from pytest.mark.parametrize
@@ -93,22 +95,25 @@ class Observer:
 
     def _call(self, test: Callable[..., Any], args: tuple, kwargs: dict, follow: bool) -> Any:
         """Run one example. If `follow`, note the last line that the task's file runs."""
-        filename = str(self.root / self.task_file)
-
-        def note(frame: FrameType, event: str, _: Any) -> None:
-            if event == "return" and frame.f_code.co_filename == filename:
-                self.last_place = Place(self.task_file, frame.f_lineno)
-
         self.last_place, self.printed.text = None, ""
         streams = sys.stdout, sys.stderr
         if sys.stdout is sys.__stdout__:  # or else the test is capturing for itself
             sys.stdout = sys.stderr = self.printed
-        sys.setprofile(note if follow else None)
+        sys.settrace(self._follow if follow else None)
         try:
             return test(*args, **kwargs)
         finally:
-            sys.setprofile(None)
+            sys.settrace(None)
             sys.stdout, sys.stderr = streams
+
+    def _follow(self, frame: FrameType, event: str, _: Any) -> Any:
+        if frame.f_code.co_filename != self.filename:
+            return None
+        # Every loop ends on its first line, which says less than the last line of its body.
+        loops = linecache.getline(self.filename, frame.f_lineno).split()[:1] in (["for"], ["while"])
+        if event != "call" and not (loops and self.last_place):
+            self.last_place = Place(self.task_file, frame.f_lineno)
+        return self._follow
 
     def pytest_exception_interact(self, call: pytest.CallInfo) -> None:
         if call.excinfo:

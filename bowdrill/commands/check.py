@@ -102,6 +102,7 @@ def _advise(results: dict[Task, Result], chosen: tree.Tree, arguments: argparse.
     for status in ("failed", "todo"):
         for task in course.load().values():
             if task in results and results[task].status == status:
-                print(f"Edit {task.file}, then: {command('check', task.name, *options)}")
+                file = results[task].unimportable or task.file
+                print(f"Edit {file}, then: {command('check', task.name, *options)}")
                 return
     print(next_step(recall(chosen) | results, options))

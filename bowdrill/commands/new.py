@@ -12,6 +12,7 @@ from bowdrill.console import python, quote
 from bowdrill.errors import UsageError
 
 VERSION = 1
+IGNORED = ("__pycache__/", ".pytest_cache/", ".venv/", "/.bowdrill/python", "/runs/")
 NO_LITTER = shutil.ignore_patterns("__pycache__", "_reference", "_project", "_skeleton")
 
 README = """\
@@ -62,7 +63,7 @@ def _fill(root: Path, solved: bool) -> None:
     for name in ("drill.py", "pytest.ini"):
         shutil.copy(paths.PROJECT / name, root)
     skeleton.write(root, "README.md", README.format(first=next(iter(course.load()))))
-    skeleton.write(root, ".gitignore", "__pycache__/\n.pytest_cache/\n.venv/\n/.bowdrill/python\n")
+    skeleton.write(root, ".gitignore", "\n".join(IGNORED) + "\n")
     about = {"version": VERSION, "bowdrill": __version__}
     skeleton.write(root, ".bowdrill/workspace.json", json.dumps(about) + "\n")
     # drill.py borrows this Python while it lasts, and otherwise installs the copy of the tools.

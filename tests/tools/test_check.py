@@ -93,6 +93,15 @@ def test_trouble_gives_a_short_message_with_the_line(toy, body, words):
     assert "your line module0_operators/double.py:2" in text
 
 
+def test_after_a_loop_the_line_is_in_its_body(toy):
+    assert "double.py:3 x += 1" in failure(toy, "for _ in range(2):\n    x += 1")
+
+
+def test_a_broken_file_of_another_task_is_the_one_to_edit(toy):
+    root = toy.workspace(solved="all", negate="return (")
+    assert "Edit module0_operators/negate.py" in toy.run("check", "octuple", cwd=root).stdout
+
+
 def test_leaving_python_early_is_no_pass(toy):
     assert "ended Python, with status 0" in failure(toy, "import os; os._exit(0)")
 
