@@ -3,6 +3,7 @@
 These look too small to matter, but they are the framework's real arithmetic: module 3 compiles
 these very functions into its kernels. So an operator may use arithmetic, comparisons, `if`, the
 functions in `given/primitives.py` and helpers of your own, but not NumPy, `try` or `while`.
+Its inputs may be infinite, or be integers too large for a float to hold exactly.
 
 A NaN ("not a number") means that something went wrong earlier, and an operator must pass it on
 rather than hide it. Every comparison with NaN is false, except `!=`: only NaN has `x != x`.
@@ -19,7 +20,7 @@ def add(a: float, b: float) -> float:
 
 
 def sub(a: float, b: float) -> float:
-    """Return `a` minus `b`.
+    """Return `a` minus `b`. Two integers give an integer.
 
     >>> sub(2.0, 3.0)
     -1.0

@@ -3,6 +3,7 @@
 Learning is following slopes downhill, so every operator needs its derivative. Work each out with
 pen and paper. As before, they must not overflow where the true value is finite, and they follow
 IEEE: dividing by zero gives an infinity, so use `divide` wherever the divisor can be 0.
+NaN gives NaN, except that `relu_slope` may do as it likes with one.
 
 The rules of `arithmetic.py` hold: no NumPy, `try` or `while`, and no finite differences.
 """
@@ -21,7 +22,7 @@ def exp_slope(x: float) -> float:
 
 
 def log_slope(x: float) -> float:
-    """Return the derivative of the natural logarithm.
+    """Return the derivative of the natural logarithm, for x from 0 to infinity.
 
     >>> log_slope(4.0), log_slope(0.0)
     (0.25, inf)
@@ -31,7 +32,7 @@ def log_slope(x: float) -> float:
 
 
 def sqrt_slope(x: float) -> float:
-    """Return the derivative of the square root.
+    """Return the derivative of the square root, for x from 0 to infinity. Below 0 it is NaN.
 
     >>> sqrt_slope(4.0), sqrt_slope(0.0)
     (0.25, inf)

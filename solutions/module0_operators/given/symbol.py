@@ -45,7 +45,7 @@ class Symbol:
         for kind, dtype in (bool, DType.bool), (int, DType.int64), (float, self.real):
             if isinstance(value, kind):
                 return constant(value, dtype)
-        raise TypeError(f"expected a number, got {value!r}")
+        raise TypeError(f"every path must give a number, and one gives {value!r}")
 
     def apply(self, op: str, values: Any, at_least: DType, result: DType | None = None) -> "Symbol":
         formulas = [self.lift(value) for value in values]

@@ -7,8 +7,11 @@ An operator that branches is run once for each outcome, and the results are join
 ('where', 0.0)
 """
 
+import cmath
+import inspect
 import itertools
 import math
+import sysconfig
 import traceback
 from collections.abc import Callable
 from functools import cache, partial
@@ -26,6 +29,11 @@ Operator = Callable[..., Any]
 
 MOST_BRANCHES = 24
 PROBES = (0.0, 0.75, -1.5, 3.0, 1000.0, -1000.0, math.inf, math.nan)
+LIBRARIES = (
+    str(Path(__file__).parent),
+    sysconfig.get_path("stdlib"),
+    sysconfig.get_path("purelib"),
+)
 
 
 class CannotCompile(TypeError):
@@ -41,12 +49,14 @@ def trace(operator: Operator, inputs: tuple[DType, ...], result: DType) -> Expr:
     symbols = [Symbol(expr("input", kind, value=n), real) for n, kind in enumerate(inputs)]
     symbols = [s.to(real) if s.formula.dtype.is_floating_point else s for s in symbols]
     try:
-        return cast(anchor.lift(_symbolic(operator)(*symbols)), result)
+        return _stored(anchor.lift(_symbolic(operator)(*symbols)), result)
     except NotImplementedError:
         raise
+    except SyntaxError as error:
+        raise _refusal(operator, (str(error.filename), error.lineno), error.msg) from error
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [f for f in frames if Path(f.filename).parent != Path(__file__).parent]
+        own = [f for f in frames if not f.filename.startswith(LIBRARIES)]
         place = (own[-1].filename, own[-1].lineno) if own else _start_of(operator)
         raise _refusal(operator, place, str(error).replace("Symbol", "traced number")) from error
 
@@ -54,7 +64,7 @@ def trace(operator: Operator, inputs: tuple[DType, ...], result: DType) -> Expr:
 def check_compiles(operator: Operator, inputs: int) -> None:
     """Raise CannotCompile unless the operator's formula gives what the operator itself does.
 
-    They differ if it catches an exception, since kernels raise none, or if it keeps state.
+    They differ if it keeps state, or if its result is a complex number.
     """
     formula = trace(operator, (DType.float64,) * inputs, DType.float64)
     for probe in itertools.islice(itertools.product(PROBES, repeat=inputs), 600):
@@ -63,13 +73,25 @@ def check_compiles(operator: Operator, inputs: int) -> None:
         except (ArithmeticError, ValueError):
             continue
         got = evaluate(formula, probe)
-        if not (math.isclose(got, wanted, abs_tol=1e-12) or math.isnan(got) and math.isnan(wanted)):
+        if not (cmath.isclose(got, wanted, abs_tol=1e-12) or got != got and wanted != wanted):
             reason = f"at {probe} it returns {wanted} in Python, but would return {got} in a kernel"
             raise _refusal(operator, _start_of(operator), reason)
 
 
+def _stored(formula: Expr, dtype: DType) -> Expr:
+    """Cast a result. The n in `0.0 if n < 0 else n` stays whole: as a float it might round."""
+    if dtype is DType.int64 and formula.dtype.is_floating_point:
+        if formula.op == "where":
+            condition, a, b = formula.args
+            return expr("where", dtype, condition, _stored(a, dtype), _stored(b, dtype))
+        if formula.op == "cast" and formula.args[0].dtype is dtype:
+            return formula.args[0]
+    return cast(formula, dtype)
+
+
 def _start_of(operator: Operator) -> tuple[str, int | None]:
-    return operator.__code__.co_filename, operator.__code__.co_firstlineno
+    code = inspect.unwrap(operator).__code__
+    return code.co_filename, code.co_firstlineno
 
 
 def _refusal(operator: Operator, place: tuple[str, int | None], reason: str) -> CannotCompile:
@@ -78,6 +100,17 @@ def _refusal(operator: Operator, place: tuple[str, int | None], reason: str) -> 
         f"{reason}. Use arithmetic, comparisons, `if`, the given primitives and your own helpers, "
         "with no `try`, `raise` or `while`."
     )
+
+
+def _call(function: FunctionType, *args: Any, **keywords: Any) -> Any:
+    """Run a function on symbols. They raise nothing, so an `except` would silently be left out."""
+    if function.__code__.co_exceptiontable:
+        lines, first = inspect.getsourcelines(function.__code__)
+        for number, line in enumerate(lines, first):
+            if line.lstrip().startswith("try:"):
+                place = (function.__code__.co_filename, number, None, line)
+                raise SyntaxError("a kernel raises no exceptions, so it cannot catch one", place)
+    return _every_branch(rebind(function, _symbolic), *args, **keywords)
 
 
 def _every_branch(function: Operator, *args: Any, **keywords: Any) -> Any:
@@ -102,9 +135,14 @@ def _primitive(op: str, *symbols: Symbol) -> Symbol:
     return symbols[0].apply(op, symbols, symbols[0].real)
 
 
+def _log(x: Symbol, base: Symbol | None = None) -> Symbol:
+    return _primitive("log", x) if base is None else _log(x) / _log(base)
+
+
 _SYMBOLIC: dict[Any, Operator] = {
     **{getattr(primitives, op): partial(_primitive, op) for op in (*FUNCTIONS, "divide")},
     **{getattr(math, op): partial(_primitive, op) for op in FUNCTIONS if op != "power"},
+    math.log: _log,
     math.pow: pow,
     math.fabs: abs,
     math.isnan: lambda x: x != x,
@@ -128,5 +166,5 @@ def _symbolic(value: Any) -> Any:
     if isinstance(value, FunctionType | BuiltinFunctionType | type) and value in _SYMBOLIC:
         return on_symbols(value, _SYMBOLIC[value])
     if isinstance(value, FunctionType):
-        return lambda *args, **keywords: _every_branch(rebind(value, _symbolic), *args, **keywords)
+        return lambda *args, **keywords: _call(value, *args, **keywords)
     return _SymbolicModule(value) if isinstance(value, ModuleType) else value
