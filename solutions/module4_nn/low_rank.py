@@ -10,7 +10,7 @@ x @ (U @ V) costs more than the dense layer did. Use no NumPy, and no loop over 
 
 from module2_tensors.given.creation import zeros
 from module2_tensors.given.tensor import Tensor
-from module4_nn.given.factors import Factored, check_sizes
+from module4_nn.given.factors import Factored, sizes
 from module4_nn.given.module import Parameter
 from module4_nn.initialisation import symmetric_uniform, xavier_uniform
 
@@ -36,7 +36,7 @@ class TensorFoldLinear(Factored):
         uniform between -0.05 and 0.05. The bias starts at zero, and is None if `bias` is false.
         """
         super().__init__()
-        check_sizes("TensorFoldLinear", inputs=in_features, outputs=out_features, rank=rank)
+        sizes("in_features, out_features and rank", (in_features, out_features, rank), 3)
         if init not in ("xavier", "simple"):
             raise ValueError(f"TensorFoldLinear: init must be 'xavier' or 'simple', not {init!r}")
         self.in_features, self.out_features, self.rank = in_features, out_features, rank
