@@ -1,0 +1,112 @@
+"""Embedding, norms, recurrent layers, attention and Transformers, against PyTorch's."""
+
+import numpy as np
+import pytest
+
+from bowdrill.testing.parity import Case, floats, integers, layer, parity_test
+
+pytestmark = pytest.mark.filterwarnings("ignore:enable_nested_tensor")
+
+# Norms start as ones and zeros, and attention's biases as zeros, which would hide a mix-up.
+STIR = """
+with torch.no_grad():
+    for n, p in enumerate(m.parameters()):
+        p.add_(torch.arange(p.numel()).reshape(p.shape).add(n).sin() / 4)
+"""
+LATER = np.triu(np.ones((3, 3), bool), 1)
+PADDED = np.array([[False, False, True], [False, False, False]])
+BLIND = np.array([[True, False, True], [False, False, False]])
+
+EMBEDDING = [
+    layer("nn.Embedding(4, 3)", t=integers(4, 2, 5)),
+    layer("nn.Embedding(4, 3)", "m(t), m(t[:0]), m(t[0, 0]), m(t.T)", t=integers(4, 2, 3)),
+    layer("nn.Embedding(4, 3, padding_idx=-3)", "m(t), m.padding_idx", t=[1, 0, 1, 3]),
+    Case("nn.Embedding(4, 3, padding_idx=2).weight[2].detach()"),
+    Case("nn.Embedding.from_pretrained(w.detach())(t)", w=floats(4, 2), t=integers(4, 3)),
+    Case("F.embedding(t, w, padding_idx=0)", t=[[0, 1], [1, 2]], w=floats(3, 2)),
+]
+
+TRAIN_THEN_JUDGE = "m.train(); a, b = m(x), m(x * 2 + 1); m.eval(); c = m(x); m.train(); a, b, c"
+NORMS = [
+    layer("nn.LayerNorm(4)", STIR + "m(x)", x=floats(2, 3, 4)),
+    layer("nn.LayerNorm([3, 2], eps=0.1, bias=False)", STIR + "m(x)", x=floats(2, 3, 2)),
+    layer("nn.LayerNorm(3, elementwise_affine=False)", x=floats(3)),
+    Case("F.layer_norm(x, (3,), w, b)", x=floats(2, 3), w=floats(3), b=floats(3, seed=1)),
+    layer("nn.BatchNorm1d(3)", STIR + TRAIN_THEN_JUDGE, x=floats(4, 3)),
+    layer("nn.BatchNorm1d(2, momentum=None)", TRAIN_THEN_JUDGE, x=floats(3, 2, 2)),
+    layer("nn.BatchNorm2d(2, 0.1, 0.3)", STIR + TRAIN_THEN_JUDGE, x=floats(2, 2, 3, 2)),
+    layer("nn.BatchNorm2d(2, affine=False)", TRAIN_THEN_JUDGE, x=floats(1, 2, 2, 2)),
+    layer("nn.BatchNorm1d(2, track_running_stats=False)", TRAIN_THEN_JUDGE, x=floats(4, 2)),
+    Case("F.batch_norm(x, a.detach(), a.detach().exp(), a)", x=floats(1, 3), a=floats(3)),
+    Case("F.batch_norm(x, None, None, training=True)", x=floats(4, 3)),
+]
+
+RECURRENT = [
+    *(layer(f"nn.{name}(2, 3)", x=floats(4, 2, 2)) for name in ("RNN", "LSTM", "GRU")),
+    *(
+        layer(f"nn.{name}(2, 2, 2, batch_first=True, bidirectional=True)", x=floats(2, 3, 2))
+        for name in ("RNN", "LSTM", "GRU")
+    ),
+    layer("nn.RNN(2, 3, 2, 'relu', False)", x=floats(3, 2, 2), h=floats(2, 2, 3)),
+    layer("nn.GRU(2, 3, bias=False, batch_first=True)", x=floats(3, 2), h=floats(1, 3)),
+    layer("nn.LSTM(2, 2, 2)", "m(x, (h, h.cos()))", x=floats(3, 2, 2), h=floats(2, 2, 2)),
+    layer("nn.LSTM(2, 3)", "m.flatten_parameters(); m(x[2:], m(x[:2])[1])", x=floats(3, 2)),
+    layer("nn.LSTM(2, 3)", "m.weight_ih_l0.requires_grad_(False); m(x.detach())", x=floats(2, 2)),
+    layer("nn.LSTM(2, 3)", "m.weight_hh_l0.requires_grad_(False); m(x)", x=floats(2, 1, 2)),
+    layer("nn.LSTM(2, 2, 2, dropout=1.0)", x=floats(2, 1, 2)),
+    layer("nn.GRU(2, 2, 2, dropout=0.5).eval()", x=floats(2, 1, 2)),
+    layer("nn.RNNCell(2, 3, nonlinearity='relu')", x=floats(2, 2), h=floats(2, 3)),
+    layer("nn.RNNCell(2, 3, False)", x=floats(2)),
+    layer("nn.LSTMCell(2, 3)", "m(x, m(x))", x=floats(2, 2)),
+    layer("nn.GRUCell(2, 3)", "m(x, m(x)), m(x[0], h)", x=floats(2, 2), h=floats(3)),
+]
+
+QKV = {"q": floats(2, 2, 2, 3), "k": floats(2, 2, 3, 3), "v": floats(2, 2, 3, 2)}
+SEQUENCES = {"x": floats(3, 2, 4), "y": floats(2, 2, 4), "later": LATER, "padded": PADDED}
+ATTENTION = [
+    Case("F.scaled_dot_product_attention(q, k, v)", **QKV),
+    Case("F.scaled_dot_product_attention(q, k, v, is_causal=True, scale=0.3)", **QKV),
+    Case("F.scaled_dot_product_attention(q, k, v, mask)", mask=BLIND, **QKV),
+    Case("F.scaled_dot_product_attention(q, k[0], v[0], mask)", mask=floats(2, 1, 3), **QKV),
+    Case("F.scaled_dot_product_attention(q, k, v, dropout_p=1.0)", **QKV),
+    layer("nn.MultiheadAttention(4, 2)", STIR + "m(y, x, x.sin(), padded)", **SEQUENCES),
+    layer(
+        "nn.MultiheadAttention(4, 2, 0.5, bias=False).eval()",
+        "m(x, x, x, padded, attn_mask=later, average_attn_weights=False, is_causal=True)",
+        **SEQUENCES,
+    ),
+    layer(
+        "nn.MultiheadAttention(4, 2, batch_first=True)",
+        "m(x, x, x, attn_mask=mask), m(x[0], x[1], x[1], attn_mask=mask[:2], need_weights=False)",
+        x=floats(2, 3, 4),
+        mask=floats(4, 3, 3),
+    ),
+]
+
+TRANSFORMERS = [
+    layer("nn.TransformerEncoderLayer(4, 2, 3, 0.0)", STIR + "m(x, later, padded)", **SEQUENCES),
+    layer(
+        "nn.TransformerEncoderLayer(4, 1, 3, 0.0, 'gelu', 0.1, True, True, False)",
+        STIR + "m(x)",
+        x=floats(1, 3, 4),
+    ),
+    layer(
+        "nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 2, activation=nn.Tanh()), 2, "
+        "nn.LayerNorm(4), enable_nested_tensor=False).eval()",
+        STIR + "m(x, nn.Transformer.generate_square_subsequent_mask(3), is_causal=True)",
+        x=floats(3, 1, 4),
+    ),
+    layer(
+        "nn.TransformerDecoder(nn.TransformerDecoderLayer(4, 2, 2, 0.0, norm_first=True), 1)",
+        STIR + "m(y, x, later[1:, 1:], memory_key_padding_mask=padded)",
+        **SEQUENCES,
+    ),
+    layer(
+        "nn.Transformer(4, 2, 1, 1, 2, 0.0, layer_norm_eps=0.1)",
+        STIR + "m(x, y, later, later[1:, 1:], later[:2], padded, padded[:, 1:], padded)",
+        **SEQUENCES,
+    ),
+]
+
+CASES = EMBEDDING + NORMS + RECURRENT + ATTENTION + TRANSFORMERS
+test_parity = parity_test(CASES)
