@@ -3,8 +3,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bowdrill.testing import expect
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.plain import expect_layout
 from bowdrill.testing.views import layouts, positions, shapes, stretchable_to
+from module2_tensors import broadcasting as task
 from module2_tensors.broadcasting import broadcast_shapes, expand
 from module2_tensors.layout import Layout
 
@@ -67,3 +69,7 @@ def test_expand_never_shrinks_or_drops_an_axis(layout, shape):
         expect_refusal(lambda: expand(layout, shape), layout.shape, shape)
     else:
         expect_layout(expand(layout, shape), expected, "a stretched axis must stay in place")
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

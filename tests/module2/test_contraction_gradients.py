@@ -4,6 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bowdrill.testing import expect
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.tensors import (
     counting_calls,
     expect_gradients,
@@ -12,6 +13,7 @@ from bowdrill.testing.tensors import (
     tensor_of,
 )
 from bowdrill.testing.views import Sample, numbers, samples, shapes, stored, stretchable_to
+from module2_tensors import contraction_gradients as task
 from module2_tensors.contraction_gradients import contract
 
 PRODUCTS = [
@@ -101,3 +103,7 @@ def test_a_gradient_is_stored_in_the_same_order_as_its_operand():
     contracting("ik,kj->ij")(left, right).backward(tensor_of(numbers((2, 4))))
     for x in left, right:
         expect(x.grad.layout.strides, x.layout.strides, "the strides differ: pass `like=`")
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

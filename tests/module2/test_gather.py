@@ -2,8 +2,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bowdrill.testing.operands import Lookup, expect_writes, lookups
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.plain import on_plain_buffers
 from bowdrill.testing.views import DTYPES, NUMBERS, Sample, numbers, stored
+from module2_tensors import gather as task
 from module2_tensors.gather import gather_view, scatter_add_view
 
 # Three axes, the middle one chosen, places chosen twice, and no two layouts alike.
@@ -29,3 +31,7 @@ def test_gather_copies_the_chosen_elements(views):
 def test_scatter_adds_every_element_to_its_chosen_place(views):
     scatter = on_plain_buffers(lambda *operands: scatter_add_view(*operands, views.axis))
     expect_writes(scatter, views.table, [views.picked, views.choices], views.scattered())
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given, settings
 
 from bowdrill.testing import expect
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.tensors import memory_of, tensor_of
 from bowdrill.testing.views import Sample, numbers, samples, shapes, stored
+from module2_tensors import gradient_check as task
 from module2_tensors.given.randomness import manual_seed
 from module2_tensors.gradient_check import gradcheck, numeric_gradient
 from module2_tensors.recording import record
@@ -106,3 +108,7 @@ def test_the_inputs_and_their_gradients_stay_as_they_are():
 def test_one_tensor_may_be_given_twice():
     x = tensor_of(A)
     expect(gradcheck(RIGHT["a product"], [x, x]), True, "each input needs a leaf of its own")
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

@@ -2,8 +2,10 @@ import numpy as np
 from hypothesis import example, given
 
 from bowdrill.testing import expect
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.plain import expect_layout, no_visit_to_elements
 from bowdrill.testing.views import layouts, positions, shapes
+from module2_tensors import layout as task
 from module2_tensors.layout import Layout, contiguous, indices, is_contiguous, position
 
 
@@ -57,3 +59,7 @@ def test_is_contiguous_looks_at_the_axes_alone():
     with no_visit_to_elements():
         answer = is_contiguous(Layout((40, 50, 60), (3000, 60, 1)))
     expect(answer, True)
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

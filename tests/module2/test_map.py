@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from bowdrill.testing import expect
 from bowdrill.testing.operands import Map, expect_writes, maps
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.plain import on_plain_buffers
 from bowdrill.testing.views import NUMBERS, Sample, numbers, samples, shapes, stored
+from module2_tensors import map as task
 from module2_tensors.layout import Layout
 from module2_tensors.map import map_views
 
@@ -56,3 +58,7 @@ def test_the_operator_is_called_once_for_each_index():
     out, x = Sample(SQUARE), Sample(SQUARE, stored((2, 2), step=2))
     expect_writes(mapping(lambda value: seen.append(value) or value), out, [x], SQUARE)
     expect(sorted(seen), [1.0, 2.0, 3.0, 4.0], "these are the values that the operator was given")
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

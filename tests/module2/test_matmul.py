@@ -5,8 +5,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bowdrill.testing.operands import Product, expect_writes, products
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.plain import on_plain_buffers
 from bowdrill.testing.views import NUMBERS, Sample, numbers, shapes, stored
+from module2_tensors import matmul as task
 from module2_tensors.layout import Layout
 from module2_tensors.matmul import matmul_views
 
@@ -30,3 +32,7 @@ def test_each_element_is_a_row_times_a_column(views):
     with np.errstate(invalid="ignore"):
         expected = views.left.array @ views.right.array
     expect_writes(on_plain_buffers(matmul_views), views.out, views[1:], expected)
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

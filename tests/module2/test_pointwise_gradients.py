@@ -4,9 +4,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bowdrill.testing import expect
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.tensors import counting_calls, expect_gradients, memory_of, tensor_of
 from bowdrill.testing.views import FLOATS, Sample, numbers, samples, shapes, stretchable_to
 from module1_autodiff.rules import MUL, Rule
+from module2_tensors import pointwise_gradients as task
 from module2_tensors.pointwise_gradients import pointwise_gradient, sum_to_shape
 
 THREE_INPUTS = Rule(
@@ -83,3 +85,7 @@ def test_the_primitives_do_the_work():
     assert calls["download"] == 0 and calls["map"] + calls["reduce"] <= 5, (
         f"build on map and reduce, with no NumPy and no loop over elements; calls: {dict(calls)}"
     )
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

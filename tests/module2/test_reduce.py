@@ -6,8 +6,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bowdrill.testing.operands import Reduction, expect_writes, reductions
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.plain import on_plain_buffers
 from bowdrill.testing.views import NUMBERS, Sample, numbers, shapes, stored
+from module2_tensors import reduce as task
 from module2_tensors.reduce import reduce_view
 
 
@@ -47,3 +49,7 @@ def test_a_maximum_may_be_negative(views):
 def test_the_total_comes_first_and_start_counts_once(views):
     squares = Reduction(views.out, Sample(views.source.array**2))
     expect_fold(views, lambda total, x: total + x * x, 100, squares.folded(np.add, 100))
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from bowdrill.testing import expect
 from bowdrill.testing.operands import Lookup, lookups
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.tensors import (
     counting_calls,
     expect_gradients,
@@ -18,6 +19,7 @@ from bowdrill.testing.tensors import (
     tensor_of,
 )
 from bowdrill.testing.views import Sample, numbers, samples, shapes
+from module2_tensors import reduction_gradients as task
 from module2_tensors.reduction_gradients import gather_along, max_over, sum_over
 
 OPERATIONS = {
@@ -113,3 +115,7 @@ def test_the_maximum_does_not_keep_itself_alive():
         assert result() is None, "the rule holds the result, which holds the rule: `detach` it"
     finally:
         gc.enable()
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

@@ -3,10 +3,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bowdrill.testing import expect
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.tensors import counting_calls, expect_gradients, numeric_gradient, tensor_of
 from bowdrill.testing.views import Sample, numbers, samples, shapes
 from module1_autodiff.given.points import points
 from module1_autodiff.sgd import SGD
+from module2_tensors import tensor_network as task
 from module2_tensors.given.randomness import manual_seed
 from module2_tensors.tensor_network import Layer, Network, logistic_loss, train, train_step
 
@@ -89,3 +91,7 @@ def test_the_network_learns_the_spiral(pytestconfig):
     x, labels = zip(*points("spiral", 300, seed + 1))
     accuracy = ((network(tensor_of(np.float32(x))).detach().numpy() > 0) == labels).mean()
     assert accuracy >= 0.95, f"it gets {accuracy:.0%} of new points right, and must reach 95%"
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

@@ -4,8 +4,10 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bowdrill.testing import expect
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.tensors import counting_calls, expect_gradients, memory_of, tensor_of
 from bowdrill.testing.views import Sample, layouts, numbers, positions, samples, shapes, stored
+from module2_tensors import view_gradients as task
 from module2_tensors.layout import Layout
 from module2_tensors.view_gradients import add_view_gradient, same_view_of
 
@@ -79,3 +81,7 @@ def test_a_gradient_is_added_where_its_elements_live(view_and_base, step):
 def test_gradients_pass_back_through_any_view(x, view):
     function, twin = VIEWS[view]
     expect_gradients(function, x, twin=twin)
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bowdrill.testing import expect
+from bowdrill.testing.operators import forbid
 from bowdrill.testing.plain import expect_layout, no_visit_to_elements
 from bowdrill.testing.views import layouts, positions, shapes, stored
+from module2_tensors import views as task
 from module2_tensors.layout import Layout
 from module2_tensors.views import permute, reshape, slice_axis, unfold
 
@@ -101,3 +103,7 @@ def test_a_view_is_made_from_the_axes_alone():
             reshape(layout, (2000, 6, 10)),
         ]
     expect([len(view.shape) for view in views], [3, 3, 4, 3], "wrong numbers of axes")
+
+
+def test_the_work_is_your_own():
+    forbid(task, "numpy", "torch")
