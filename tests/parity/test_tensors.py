@@ -14,40 +14,49 @@ EXTREMES = np.array([np.nan, np.inf, -np.inf, 0, -1.5], np.float32)
 CREATION = [
     Case("torch.tensor([1, 2]), torch.tensor([[1.5]]), torch.tensor(True), torch.tensor([])"),
     Case(
-        "torch.tensor(np.arange(2.0)), torch.tensor([np.float64(1)]), torch.tensor([1], dtype=torch.double)"
+        "torch.tensor(np.arange(2.0)), torch.tensor([np.float64(1)]), "
+        "torch.tensor([1], dtype=torch.double)"
     ),
     Case("torch.tensor([x[0, 0].detach(), x[1, 1].detach()])", x=X, jit=False),
     Case(
-        "torch.zeros(2, 0), torch.ones((2,), dtype=torch.long), torch.zeros(size=(1, 2), dtype=torch.bool)"
+        "torch.zeros(2, 0), torch.ones((2,), dtype=torch.long), "
+        "torch.zeros(size=(1, 2), dtype=torch.bool)"
     ),
     Case(
         "torch.full((2,), 7), torch.full([1], 0.5), torch.full((), True), torch.empty(2, 3).shape"
     ),
     Case(
-        "torch.arange(4), torch.arange(5, 0, -2), torch.arange(0, 1, 0.3), torch.arange(2, dtype=torch.float)"
+        "torch.arange(4), torch.arange(5, 0, -2), torch.arange(0, 1, 0.3), "
+        "torch.arange(2, dtype=torch.float)"
     ),
     Case(
-        "torch.linspace(-1, 1, 5), torch.linspace(2, 3, steps=1), torch.eye(2), torch.eye(2, 3, dtype=torch.int64)"
+        "torch.linspace(-1, 1, 5), torch.linspace(2, 3, steps=1), torch.eye(2), "
+        "torch.eye(2, 3, dtype=torch.int64)"
     ),
     Case(
-        "torch.zeros_like(x), torch.ones_like(n), torch.full_like(x, 2, dtype=torch.float64), torch.empty_like(x).shape",
+        "torch.zeros_like(x), torch.ones_like(n), torch.full_like(x, 2, dtype=torch.float64), "
+        "torch.empty_like(x).shape",
         x=X,
         n=WHOLE,
     ),
     Case(
-        "n.new_zeros(2), n.new_ones((1, 2)), n.new_full((2,), 3), x.new_tensor([1]), x.new_empty(3).shape",
+        "n.new_zeros(2), n.new_ones((1, 2)), n.new_full((2,), 3), x.new_tensor([1]), "
+        "x.new_empty(3).shape",
         x=X,
         n=WHOLE,
     ),
     Case(
-        "torch.Tensor([1, 2]), torch.Tensor(2, 3).shape, torch.Tensor(), torch.FloatTensor([[1]]), torch.LongTensor([4])"
+        "torch.Tensor([1, 2]), torch.Tensor(2, 3).shape, torch.Tensor(), "
+        "torch.FloatTensor([[1]]), torch.LongTensor([4])"
     ),
     Case(
-        "a = np.zeros((2, 3)); t = torch.from_numpy(a.T); u = torch.as_tensor(a); a[0, 1] = 5; t, u, t.stride()",
+        "a = np.zeros((2, 3)); t = torch.from_numpy(a.T); u = torch.as_tensor(a); a[0, 1] = 5; t, "
+        "u, t.stride()",
         jit=False,
     ),
     Case(
-        "torch.as_tensor(x) is x, torch.as_tensor([1], dtype=torch.float32), torch.is_tensor(x), torch.is_tensor(1)",
+        "torch.as_tensor(x) is x, torch.as_tensor([1], dtype=torch.float32), torch.is_tensor(x), "
+        "torch.is_tensor(1)",
         x=X,
     ),
     Case("torch.pi, torch.inf, torch.nan, isinstance(x.dtype, torch.dtype)", x=X),
@@ -55,7 +64,8 @@ CREATION = [
 
 ATTRIBUTES = [
     Case(
-        "x.shape, x.size(), x.size(-1), x.shape.numel(), x.ndim, x.dim(), x.numel(), len(x), x.shape == torch.Size([2, 3])",
+        "x.shape, x.size(), x.size(-1), x.shape.numel(), x.ndim, x.dim(), x.numel(), len(x), "
+        "x.shape == torch.Size([2, 3])",
         x=X,
     ),
     Case(
@@ -67,21 +77,25 @@ ATTRIBUTES = [
         x=X,
     ),
     Case(
-        "x.is_leaf, (x + 1).is_leaf, x.grad, x.grad_fn, (x + 1).grad_fn is None, x.requires_grad, x.data",
+        "x.is_leaf, (x + 1).is_leaf, x.grad, x.grad_fn, (x + 1).grad_fn is None, x.requires_grad, "
+        "x.data",
         x=X,
     ),
     Case(
-        "x.long(), x.double(), n.float(), n.bool(), x.cpu() is x, n.type(torch.float64), n.type_as(x)",
-        x=X,
-        n=WHOLE,
-    ),
-    Case(
-        "x.to(torch.float64), x.to('cpu', torch.int64), n.to(x), x.to(device='cpu', non_blocking=True), x.to(x, copy=True) is x",
+        "x.long(), x.double(), n.float(), n.bool(), x.cpu() is x, n.type(torch.float64), "
+        "n.type_as(x)",
         x=X,
         n=WHOLE,
     ),
     Case(
-        "n.tolist(), n.numpy(), np.asarray(n), n[0, 0].item(), int(n[0, 1]), float(n[1, 0]), bool(n[0, 2]), range(9)[n[0, 0]]",
+        "x.to(torch.float64), x.to('cpu', torch.int64), n.to(x), "
+        "x.to(device='cpu', non_blocking=True), x.to(x, copy=True) is x",
+        x=X,
+        n=WHOLE,
+    ),
+    Case(
+        "n.tolist(), n.numpy(), np.asarray(n), n[0, 0].item(), int(n[0, 1]), float(n[1, 0]), "
+        "bool(n[0, 2]), range(9)[n[0, 0]]",
         n=WHOLE,
         jit=False,
     ),
@@ -92,14 +106,16 @@ ATTRIBUTES = [
         n=WHOLE,
     ),
     Case(
-        "[repr(t) for t in (x, x.detach().double(), n, n > 0, n * 1.0, n * 1e9, n / 1e6, e.detach(), n[0, 0], n[:0])]",
+        "[repr(t) for t in (x, x.detach().double(), n, n > 0, n * 1.0, n * 1e9, n / 1e6, "
+        "e.detach(), n[0, 0], n[:0])]",
         x=X,
         n=WHOLE,
         e=EXTREMES,
         jit=False,
     ),
     Case(
-        "str(torch.arange(30.0) / 7), str(torch.arange(1200).view(30, 40)), str(torch.arange(24.0).view(2, 3, 4))",
+        "str(torch.arange(30.0) / 7), str(torch.arange(1200).view(30, 40)), "
+        "str(torch.arange(24.0).view(2, 3, 4))",
         jit=False,
     ),
     Case("f'{x[0, 0]:+.2f} {n[0, 0]} {n}'", x=X, n=WHOLE, jit=False),
@@ -154,11 +170,13 @@ LOGIC = [
     Case("c = n > 0; b & c, b | c, b ^ c, ~b, True & b, n & 6, ~n", n=WHOLE, b=MASK),
     Case("b.logical_and(n), b.logical_or(n), b.logical_xor(n), n.logical_not()", n=WHOLE, b=MASK),
     Case(
-        "e.isnan(), e.isinf(), e.isfinite(), e >= e, e.isclose(e + 1e-6), e.isclose(e, equal_nan=True)",
+        "e.isnan(), e.isinf(), e.isfinite(), e >= e, e.isclose(e + 1e-6), "
+        "e.isclose(e, equal_nan=True)",
         e=EXTREMES,
     ),
     Case(
-        "x.equal(x), torch.equal(x, x[0]), torch.allclose(x, x + 1e-3), x.allclose(x + 1e-3, atol=0.01)",
+        "x.equal(x), torch.equal(x, x[0]), torch.allclose(x, x + 1e-3), "
+        "x.allclose(x + 1e-3, atol=0.01)",
         x=X,
         jit=False,
     ),
@@ -183,7 +201,8 @@ REDUCTIONS = [
         c=CUBE,
     ),
     Case(
-        "b.sum(), n.sum(0, dtype=torch.float32), x.mean(), x.mean(dim=1), x[:0].sum(0), x[0, 0].sum(0)",
+        "b.sum(), n.sum(0, dtype=torch.float32), x.mean(), x.mean(dim=1), x[:0].sum(0), "
+        "x[0, 0].sum(0)",
         x=X,
         n=WHOLE,
         b=MASK,
@@ -193,7 +212,8 @@ REDUCTIONS = [
         t=TIES,
     ),
     Case(
-        "t.min(), t.min(dim=1, keepdim=True).values, t.min(0).indices, t.amin(1), t.argmin(1), torch.min(t, -t)",
+        "t.min(), t.min(dim=1, keepdim=True).values, t.min(0).indices, t.amin(1), t.argmin(1), "
+        "torch.min(t, -t)",
         t=TIES,
     ),
     Case(
@@ -208,21 +228,25 @@ REDUCTIONS = [
         b=MASK,
     ),
     Case(
-        "x.var(), x.var(1, unbiased=False), x.var(False), x.var(0, correction=0, keepdim=True), x.std(1), (x * 0).std()",
+        "x.var(), x.var(1, unbiased=False), x.var(False), x.var(0, correction=0, keepdim=True), "
+        "x.std(1), (x * 0).std()",
         x=X,
     ),
     Case(
-        "x.norm(), x.norm(1, dim=0), torch.norm(x, p=3, dim=1, keepdim=True), x.norm(math.inf), (x * 0).norm()",
+        "x.norm(), x.norm(1, dim=0), torch.norm(x, p=3, dim=1, keepdim=True), x.norm(math.inf), "
+        "(x * 0).norm()",
         x=X,
     ),
     Case(
-        "(x * 500).logsumexp(1), x.logsumexp((0, 1), keepdim=True), (x.detach() - math.inf).logsumexp(0)",
+        "(x * 500).logsumexp(1), x.logsumexp((0, 1), keepdim=True), "
+        "(x.detach() - math.inf).logsumexp(0)",
         x=X,
     ),
     Case("t.cumsum(1), b.cumsum(-1), t.cumprod(1), x[0, 0].cumsum(0)", x=X, t=TIES, b=MASK),
     Case("x.prod(), t.prod(1), n.prod(0, keepdim=True), x[:0].prod(0)", x=X, t=TIES, n=WHOLE),
     Case(
-        "t.sort(stable=True), t.sort(dim=0), t.sort(descending=True, stable=True), e.argsort(), e.argsort(descending=True)",
+        "t.sort(stable=True), t.sort(dim=0), t.sort(descending=True, stable=True), e.argsort(), "
+        "e.argsort(descending=True)",
         t=TIES,
         e=EXTREMES,
         jit=False,
@@ -233,11 +257,13 @@ REDUCTIONS = [
 
 SHAPES = [
     Case(
-        "c.view(4, -1), c.mT.reshape(-1), torch.reshape(c, shape=(6, 4)), c.flatten(1), c.unflatten(2, (2, -1))",
+        "c.view(4, -1), c.mT.reshape(-1), torch.reshape(c, shape=(6, 4)), c.flatten(1), "
+        "c.unflatten(2, (2, -1))",
         c=CUBE,
     ),
     Case(
-        "c.permute(2, 0, 1), torch.permute(c, dims=(1, 0, 2)), c.transpose(0, 2).contiguous(), x.t(), x.T",
+        "c.permute(2, 0, 1), torch.permute(c, dims=(1, 0, 2)), c.transpose(0, 2).contiguous(), "
+        "x.t(), x.T",
         x=X,
         c=CUBE,
     ),
@@ -247,12 +273,14 @@ SHAPES = [
     ),
     Case("x.view_as(x.T), x.T.reshape_as(x), r.expand_as(x), x.clone(), x.detach()", x=X, r=ROW),
     Case(
-        "c.select(1, -1), c.narrow(2, -3, 2), c.unfold(2, 2, 1), c.diagonal(), c.diagonal(1, 2, 1), x.diagonal(-5)",
+        "c.select(1, -1), c.narrow(2, -3, 2), c.unfold(2, 2, 1), c.diagonal(), "
+        "c.diagonal(1, 2, 1), x.diagonal(-5)",
         x=X,
         c=CUBE,
     ),
     Case(
-        "torch.cat([x, y, x]), torch.concat((x, n), -1), torch.concatenate([torch.tensor([]), x], axis=1)",
+        "torch.cat([x, y, x]), torch.concat((x, n), -1), "
+        "torch.concatenate([torch.tensor([]), x], axis=1)",
         x=X,
         y=Y,
         n=WHOLE,
@@ -263,11 +291,13 @@ SHAPES = [
         y=Y,
     ),
     Case(
-        "c.split(3, 2), torch.split(c, [1, 0, 2], dim=1), c.chunk(2, dim=1), c.unbind(), c[:0].chunk(2)",
+        "c.split(3, 2), torch.split(c, [1, 0, 2], dim=1), c.chunk(2, dim=1), c.unbind(), "
+        "c[:0].chunk(2)",
         c=CUBE,
     ),
     Case(
-        "x.repeat(2, 1, 2), x.repeat_interleave(2, dim=0), r.repeat_interleave(2), x.flip(1), torch.flip(x, dims=[0, 1])",
+        "x.repeat(2, 1, 2), x.repeat_interleave(2, dim=0), r.repeat_interleave(2), x.flip(1), "
+        "torch.flip(x, dims=[0, 1])",
         x=X,
         r=ROW,
     ),
@@ -281,7 +311,8 @@ INDEXING = [
         i=integers(3, 2, 2),
     ),
     Case(
-        "c[i, i], c[:, i, [0, 3]], c[i, :, i[0]], c[0, :, [1, 2]], c[:, i, None, i], c[range(2), range(2)]",
+        "c[i, i], c[:, i, [0, 3]], c[i, :, i[0]], c[0, :, [1, 2]], c[:, i, None, i], "
+        "c[range(2), range(2)]",
         c=CUBE,
         i=integers(2, 2, 2),
     ),
@@ -331,18 +362,21 @@ PRODUCTS = [
         n=WHOLE,
     ),
     Case(
-        "torch.einsum('ij,bjk->bki', x, c), torch.einsum('ij,kj', x, x), torch.einsum('i,j->ij', r, r)",
+        "torch.einsum('ij,bjk->bki', x, c), torch.einsum('ij,kj', x, x), "
+        "torch.einsum('i,j->ij', r, r)",
         x=X,
         r=ROW,
         c=CUBE,
     ),
     Case(
-        "torch.einsum('ii', x[:, :2]), torch.einsum('iji->j', c[..., :2]), torch.einsum('ij,ij->i', [x, x[:1]])",
+        "torch.einsum('ii', x[:, :2]), torch.einsum('iji->j', c[..., :2]), "
+        "torch.einsum('ij,ij->i', [x, x[:1]])",
         x=X,
         c=CUBE,
     ),
     Case(
-        "torch.einsum('...jk,...j->...k', c, r), torch.einsum('ij,j,bjk->k', x, r, c), torch.einsum('...k', c)",
+        "torch.einsum('...jk,...j->...k', c, r), torch.einsum('ij,j,bjk->k', x, r, c), "
+        "torch.einsum('...k', c)",
         x=X,
         r=ROW,
         c=CUBE,

@@ -98,8 +98,6 @@ class Function:
         node = new_node(cls.__name__, inputs, backward, saved, len(outputs))
         for n, y in enumerate(outputs):
             if isinstance(y, Tensor) and y.dtype.is_floating_point:
-                outputs[n] = compute.copy(
-                    y
-                )  # An input or a view needs a place of its own.
+                outputs[n] = compute.copy(y)  # An input or a view needs a place of its own.
                 outputs[n].edge = Edge(node, n)
         return tuple(outputs) if isinstance(result, tuple) else outputs[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute
-from module2_tensors.given.attributes import as_device
+from module2_tensors.given.attributes import Size, as_device
 from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.shapes import as_shape
 from module2_tensors.given.tensor import Tensor
@@ -53,9 +53,9 @@ def as_tensor(data: Any, dtype: DType | None = None, device: str | None = None) 
 
 def from_sizes_or_data(*arguments: Any, dtype: DType = DType.float32) -> Tensor:
     """PyTorch's old way to make a tensor: `Tensor(2, 3)` is a shape, and `Tensor([2, 3])` data."""
-    if all(isinstance(argument, int) for argument in arguments):
-        return zeros(arguments or (0,), dtype=dtype)
-    return tensor(*arguments, dtype=dtype)
+    if len(arguments) == 1 and not isinstance(arguments[0], int | Size):
+        return tensor(arguments[0], dtype)
+    return zeros(*arguments or (0,), dtype=dtype)
 
 
 def checked_shape(sizes: Any) -> Shape:
@@ -123,5 +123,5 @@ def like(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 empty = zeros  # Any values would do, and these are the same on every run.
-new_tensor, new_full, new_zeros, new_ones = map(new, (tensor, full, zeros, ones))
-full_like, zeros_like, ones_like, empty_like = map(like, (full, zeros, ones, empty))
+new_tensor, new_full, new_zeros, new_ones = new(tensor), new(full), new(zeros), new(ones)
+full_like, zeros_like, ones_like, empty_like = like(full), like(zeros), like(ones), like(empty)

@@ -7,7 +7,7 @@ from module0_operators.given.dtypes import DType
 from module2_tensors.given import randomness
 from module2_tensors.given.attributes import as_device
 from module2_tensors.given.creation import checked_shape, like
-from module2_tensors.given.errors import DTypeError, ShapeError
+from module2_tensors.given.errors import DomainError, DTypeError, ShapeError
 from module2_tensors.given.indices import demand
 from module2_tensors.given.randomness import Generator
 from module2_tensors.given.tensor import Tensor
@@ -39,7 +39,7 @@ def randint(
     low, high, size = (0, low, high) if size is None else (low, high, size)
     low, high = (0, int(low)) if high is None else (int(low), int(high))
     if low >= high:
-        raise ShapeError(f"randint: there are no integers from {low} up to {high}")
+        raise DomainError(f"randint: there are no integers from {low} up to {high}")
     bits = randomness.bits(checked_shape(size), as_device(device), generator)
     return (bits % (high - low) + low).to(dtype)
 
@@ -55,7 +55,7 @@ def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) ->
 
 
 def bernoulli(x: Tensor, *, generator: Generator | None = None) -> Tensor:
-    demand((x >= 0) & (x <= 1), ShapeError, "bernoulli: probabilities must be from 0 to 1")
+    demand((x >= 0) & (x <= 1), DomainError, "bernoulli: probabilities must be from 0 to 1")
     return (rand_like(x, generator=generator) < x).to(x.dtype)
 
 
@@ -67,7 +67,7 @@ def multinomial(
         raise ShapeError(f"multinomial: cannot draw {num_samples} from weights of shape {x.shape}")
     x, classes = x.detach(), x.size(-1)
     is_valid = (x >= 0) & x.isfinite() & (x.amax(-1, keepdim=True) > 0)
-    demand(is_valid, ShapeError, "multinomial: weights must be finite, at least 0, and not all 0")
+    demand(is_valid, DomainError, "multinomial: weights must be finite, at least 0, and not all 0")
     if num_samples == 1 or not replacement:  # A race, in which each waits an exponential time.
         speeds = x / (2.0**-25 - (-rand_like(x, generator=generator)).log1p())
         return speeds.argmax(-1, True) if num_samples == 1 else speeds.topk(num_samples).indices

@@ -10,7 +10,7 @@ from module1_autodiff import rules
 from module1_autodiff.rules import Rule, chain
 from module2_tensors.given import compute, more_rules
 from module2_tensors.given.compute import Operand
-from module2_tensors.given.errors import ShapeError
+from module2_tensors.given.errors import DomainError
 from module2_tensors.given.indices import demand
 from module2_tensors.given.pointwise import pointwise
 from module2_tensors.given.tensor import Tensor
@@ -57,7 +57,7 @@ def _whole_ratio(a: int, b: int) -> int:
 def floor_divide(x: Tensor, other: Operand) -> Tensor:
     if compute.result_dtype(x, other).is_floating_point:
         return compute.map(_floor_of_ratio, x, other)
-    demand(other != 0, ZeroDivisionError, "floor_divide: an integer is divided by 0")
+    demand(other != 0, DomainError, "floor_divide: an integer is divided by 0")
     return compute.map(_whole_ratio, x, other)
 
 
@@ -81,13 +81,13 @@ def pow(x: Tensor, exponent: Operand) -> Tensor:
         if exponent == 0.5:
             return sqrt(x)
         if exponent < 0 and not dtype.is_floating_point:
-            raise ShapeError(f"pow: integers have no power {exponent}; convert with .float()")
+            raise DomainError(f"pow: integers have no power {exponent}; convert with .float()")
     return pointwise(more_rules.POWER, x, exponent)
 
 
 def clamp(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     if min is None and max is None:
-        raise ShapeError("clamp: give min, max or both")
+        raise DomainError("clamp: give min, max or both")
     x = x if min is None else pointwise(more_rules.AT_LEAST, x, min)
     return x if max is None else pointwise(more_rules.AT_MOST, x, max)
 

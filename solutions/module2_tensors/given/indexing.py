@@ -33,10 +33,12 @@ def _prepared(part: Any, device: str) -> Any:
         if not (is_whole or array.dtype == bool):
             raise IndexError(f"index: {part!r} is not an integer, a slice, a mask or indices")
         part = tensor(array, DType.int64 if is_whole else None) if array.ndim else array
+    if isinstance(part, Tensor) and part.dtype.is_floating_point:
+        raise IndexError(f"index: indices must be int64 or bool, not {part.dtype}; use .long()")
     if part.ndim:
         return part.to(device)
     if type(number := part.item()) is not int:
-        raise IndexError(f"index: a single {type(number).__name__} is not supported as an index")
+        raise IndexError("index: a single bool is not supported as an index")
     return number
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute
 from module2_tensors.given.devices import backend_for
-from module2_tensors.given.errors import DTypeError, ShapeError
+from module2_tensors.given.errors import DTypeError, RangeError, ShapeError
 from module2_tensors.given.tensor import Tensor
 
 
@@ -53,7 +53,7 @@ def in_range(operation: str, index: Tensor, size: int, negative: bool = False) -
 
     def complain(offender: np.ndarray) -> None:
         if offender[0] or (size == 0 and index_count):
-            raise IndexError(f"{operation}: index {offender[0]} is out of range for size {size}")
+            raise RangeError(f"{operation}: index {offender[0]} is out of range for size {size}")
 
     if index.dtype is not DType.int64:
         raise DTypeError(f"{operation}: indices must be int64, not {index.dtype}; use .long()")

@@ -38,9 +38,9 @@ def _logical(combine: Binary) -> Binary:
     return lambda x, other: combine(x != 0, other != 0)
 
 
-def _or_not_implemented(compare: Binary) -> Callable[[Tensor, object], Any]:
+def _or_not_implemented(compare: Binary) -> Callable[[Tensor, Any], Any]:
     """Let Python answer `x == None` and the like."""
-    numeric = Tensor | Number | np.generic | np.ndarray
+    numeric: Any = Tensor | Number | np.generic | np.ndarray
     return lambda x, other: compare(x, other) if isinstance(other, numeric) else NotImplemented
 
 

@@ -16,7 +16,7 @@ def var(
     *, correction: float | None = None,
 ) -> Tensor:  # fmt: skip
     if isinstance(dim, bool):  # PyTorch reads var(False) as var(unbiased=False).
-        dim, unbiased = None, dim
+        return var(x, unbiased=dim)
     count = math.prod(x.shape[axis] for axis in some_axes("var", dim, x.ndim))
     freedom = max(0, count - (unbiased if correction is None else correction))
     return (x - x.mean(dim, keepdim=True)).square().sum(dim, keepdim) / freedom

@@ -10,7 +10,7 @@ from module2_tensors.given import compute
 from module2_tensors.given.backend import identity
 from module2_tensors.given.compute import Operand
 from module2_tensors.given.elementwise import scaled
-from module2_tensors.given.errors import DTypeError
+from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.geometry import overlaps_itself
 from module2_tensors.given.history import Share, grad_mode
 from module2_tensors.given.pointwise import pointwise, rule_dtype
@@ -88,6 +88,8 @@ def mul_(x: Tensor, other: Operand) -> Tensor:
 
 
 def fill_(x: Tensor, value: Operand) -> Tensor:
+    if isinstance(value, Tensor) and value.ndim:
+        raise ShapeError(f"fill_: the value must be one number, not shape {value.shape}")
     return copy_(x, value)
 
 

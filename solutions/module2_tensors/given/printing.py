@@ -1,6 +1,7 @@
 """Tensors as text, in PyTorch's manner."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -28,8 +29,9 @@ def describe(x: Tensor) -> str:
     for axis, size in enumerate(x.shape):
         if values.size > 1000 and size > 6:
             shown = shown.take([0, 1, 2, -3, -2, -1], axis)
-    layout = {"max_line_width": 81, "threshold": 1000, "edgeitems": 3, "prefix": "tensor("}
-    text = np.array2string(values, separator=", ", formatter={"all": _formatter(shown)}, **layout)  # type: ignore[call-overload]
+    style: Any = {"all": _formatter(shown)}
+    with np.printoptions(linewidth=81, threshold=1000, edgeitems=3, formatter=style):
+        text = np.array2string(values, separator=", ", prefix="tensor(")
     text = text.replace(", ...,", ",  ...,")
     notes = {
         f"device='{x.device}:0'": x.device != "cpu",

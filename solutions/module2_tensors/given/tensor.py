@@ -1,5 +1,8 @@
 """The tensor: a layout over some storage, and a history. Its methods live in other files."""
 
+# Across an import cycle, mypy cannot see the types of methods that other functions make.
+# mypy: disable-error-code="has-type"
+
 from __future__ import annotations
 
 from collections.abc import Iterator

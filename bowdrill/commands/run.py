@@ -1,0 +1,40 @@
+"""Run a PyTorch script, unchanged, on your framework."""
+
+import argparse
+import runpy
+import sys
+import traceback
+from pathlib import Path
+
+from bowdrill import tree
+from bowdrill.errors import UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    tree.add_tree_arguments(parser)
+    parser.add_argument("script", metavar="SCRIPT", type=Path, help="a Python file that uses torch")
+    parser.add_argument("words", metavar="ARGS", nargs=argparse.REMAINDER, help="its arguments")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from bowdrill.impersonation import impersonate_pytorch
+
+    script: Path = arguments.script
+    if not script.is_file():
+        raise UsageError(f"There is no script {script}. Give the path of a Python file.")
+    chosen = tree.activate(tree.from_arguments(arguments))
+    print(f"bowdrill: torch is {chosen}.", file=sys.stderr)
+    impersonate_pytorch()
+    sys.argv = [str(script), *arguments.words]
+    sys.path.insert(0, str(script.resolve().parent))
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except (UsageError, BrokenPipeError):
+        raise
+    except Exception as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename != str(script):
+            frames = frames.tb_next  # Start at the script, as Python itself would.
+        traceback.print_exception(error.with_traceback(frames))
+        return 1
+    return 0

@@ -1,0 +1,35 @@
+"""Makes `import torch` and `import torchvision` give Bowdrill, even where PyTorch is installed."""
+
+import importlib
+import importlib.util
+import sys
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+PACKAGES = {"torch": "bowdrill", "torchvision": "bowdrill.vision"}
+TORCH_PARTS = ("accelerator", "autograd", "cuda", "nn", "optim", "utils")
+
+
+def _our_name(name: str) -> str:
+    package, dot, rest = name.partition(".")
+    return PACKAGES[package] + dot + rest
+
+
+class _Aliases(MetaPathFinder, Loader):
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        package, *parts = name.split(".")
+        if package not in PACKAGES:
+            return None
+        is_a_tool = package == "torch" and parts and parts[0] not in TORCH_PARTS
+        if is_a_tool or not importlib.util.find_spec(_our_name(name)):
+            raise ModuleNotFoundError(f"{name} is not supported by Bowdrill", name=name)
+        return ModuleSpec(name, self)
+
+    def exec_module(self, module: ModuleType) -> None:
+        """Put our own module in its place, so that each class exists once, under both names."""
+        sys.modules[module.__name__] = importlib.import_module(_our_name(module.__name__))
+
+
+def impersonate_pytorch() -> None:
+    sys.meta_path.insert(0, _Aliases())

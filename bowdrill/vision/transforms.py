@@ -1,0 +1,54 @@
+"""`torchvision.transforms`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import bowdrill as torch
+
+__all__ = ["Compose", "Normalize", "ToTensor"]
+
+
+@dataclass
+class Compose:
+    transforms: Sequence[Callable[[Any], Any]]
+
+    def __call__(self, image: Any) -> Any:
+        for transform in self.transforms:
+            image = transform(image)
+        return image
+
+
+class ToTensor:
+    """Turn (height, width) or (height, width, channels) into channels first, and bytes into 0-1."""
+
+    def __call__(self, image: Any) -> Any:
+        pixels = np.asarray(image)
+        if isinstance(image, torch.Tensor) or pixels.ndim not in (2, 3):
+            raise TypeError(f"ToTensor: a {type(image).__name__} of {pixels.shape} is not an image")
+        planes = np.atleast_3d(pixels).transpose(2, 0, 1)
+        return torch.from_numpy(planes / np.float32(255) if planes.dtype == np.uint8 else planes)
+
+
+class Normalize:
+    """Subtract each channel's mean, and divide by its standard deviation."""
+
+    def __init__(self, mean: Any, std: Any, inplace: bool = False) -> None:
+        if not np.all(std):
+            raise ValueError(f"Normalize: std must not be 0, but is {std}")
+        self.mean, self.std, self.inplace = mean, std, inplace
+        self._shift, self._scale = (
+            torch.tensor(v, torch.float32).view(-1, 1, 1) for v in (mean, std)
+        )
+
+    def __call__(self, image: Any) -> Any:
+        if not isinstance(image, torch.Tensor):
+            raise TypeError("Normalize: expected a tensor; put ToTensor() before it")
+        out = (image - self._shift.to(image.device)) / self._scale.to(image.device)
+        return image.copy_(out) if self.inplace else out
+
+
+def __getattr__(name: str) -> Any:
+    raise AttributeError(f"torchvision.transforms.{name} is not supported by Bowdrill")
