@@ -135,7 +135,7 @@ def map(
     if out is None:
         out = allocate(layout, dtype or result_dtype(*operands), inputs[0].storage.device)
     else:
-        out.storage.version += 1
+        out.storage.count_write()
 
     views = []
     for x, reading in zip(inputs, stretched, strict=True):
@@ -238,7 +238,7 @@ def scatter_add(out: Tensor, source: Tensor, index: Tensor, axis: int) -> Tensor
     device_of("scatter_add", (out, source))
     if source.dtype is not out.dtype or source.storage is out.storage:
         source = copy(source, out.dtype)
-    out.storage.version += 1
+    out.storage.count_write()
     if index.layout.size:
         values = View(source.storage.buffer, expand(source.layout, index.shape))
         backend_for(device).scatter_add(out.operand, values, index.operand, axis)

@@ -24,6 +24,10 @@ def backend_for(device: str) -> Backend:
     return _backends[device]
 
 
+def devices_in_use() -> list[str]:
+    return list({"cpu", *_backends})
+
+
 @contextmanager
 def use_backend(backend: Backend) -> Iterator[Backend]:
     """Let this back end serve its device for a while."""

@@ -16,6 +16,7 @@ from module2_tensors.given import compute
 from module2_tensors.given.backend import identity
 from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.geometry import is_dense, overlaps_itself, same_steps
+from module2_tensors.given.replay import leaves
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import Layout
 from module2_tensors.view_gradients import add_view_gradient, same_view_of
@@ -144,7 +145,7 @@ def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
         raise DTypeError(f"requires_grad_: {x.dtype} has no gradients; convert it with .float()")
     if overlaps_itself(x.layout):  # Each element needs a gradient, and so a place, of its own.
         x.data = compute.copy(x)
-    leaf = weakref.ref(x)
+    leaf, leaves[id(x)] = weakref.ref(x), x
     x.base, x.edge = None, Edge(Node("leaf", (), store)) if requires_grad else None
     return x
 

@@ -6,15 +6,19 @@ Outside `jit` these do nothing special. A number that changes between steps goes
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakSet, WeakValueDictionary
 
 
 @dataclass
 class Recording:
     actions: list[Callable[[], object]] = field(default_factory=list)
     assumptions: list[tuple[Callable[[], object], object]] = field(default_factory=list)
+    written: WeakSet[Any] = field(default_factory=WeakSet)  # Storages changed in place.
 
 
 recordings: list[Recording] = []  # Holds one while `jit` is capturing a step.
+leaves: WeakValueDictionary[int, Any] = WeakValueDictionary()  # Their `grad` is state too.
 
 
 def every_step(action: Callable[[], object]) -> None:

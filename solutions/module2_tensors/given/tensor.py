@@ -14,6 +14,7 @@ from module0_operators.given.dtypes import DType
 from module1_autodiff.given.graph import Edge, Node
 from module2_tensors.given.attributes import Device, Size
 from module2_tensors.given.later import Later, from_module4
+from module2_tensors.given.replay import recordings
 from module2_tensors.given.view import Buffer, View
 from module2_tensors.layout import Layout
 
@@ -37,7 +38,7 @@ else:
 _device = cache(Device)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Storage:
     """Flat memory that several tensors may share. `version` counts the writes to it."""
 
@@ -45,6 +46,11 @@ class Storage:
     dtype: DType
     device: str
     version: int = 0
+
+    def count_write(self) -> None:
+        self.version += 1
+        for recording in recordings:
+            recording.written.add(self)
 
 
 class Tensor:
@@ -170,7 +176,7 @@ class Tensor:
     numpy, item, tolist = conversion.numpy, conversion.item, conversion.tolist
     __array__, __deepcopy__, __bool__ = conversion.array, conversion.deepcopy, conversion.as_bool
     __int__, __float__, __index__ = conversion.as_int, conversion.as_float, conversion.as_index
-    to, type, type_as, cpu = conversion.to, conversion.to, conversion.to, conversion.cpu
+    to, type, type_as, cpu = conversion.to, conversion.with_type, conversion.to, conversion.cpu
     cuda, bool, long = conversion.cuda, conversion.to_bool, conversion.to_long
     float, double = conversion.to_float, conversion.to_double
     __repr__, __format__ = printing.describe, printing.formatted

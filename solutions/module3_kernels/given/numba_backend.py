@@ -38,7 +38,7 @@ def _map_kernel(
 def _launch(
     formula: Expr, layouts: Sequence[Layout], add: bool, indexed: int | None = None
 ) -> tuple[Any, ...]:
-    """Return a compiled map and its arguments. Input n of the formula is operand n, and 0 is out."""
+    """Return a compiled map and its arguments. The formula's inputs are operands; 0 is out."""
     parallel = layouts[0].size >= PARALLEL_FROM and indexed != 0 and not overlaps_itself(layouts[0])
     layouts = arrange_loops(layouts)
     strides = np.array(list(zip(*(layout.strides for layout in layouts), strict=True)))
@@ -69,8 +69,8 @@ def _plan_lookup(dtype: DType, indexed: int, axis: int, *layouts: Layout) -> tup
 
 
 @cache
-def _reduce_kernel(operator: Operator, dtype: DType, parallel: bool) -> Any:
-    formula = trace(operator, (dtype, dtype), dtype)
+def _reduce_kernel(operator: Operator, total: DType, element: DType, parallel: bool) -> Any:
+    formula = trace(operator, (total, element), total)
     return compiled(reduce_kernel(make_operator(formula)), parallel, reorder=True)
 
 
@@ -125,7 +125,7 @@ class NumbaBackend(Backend):
             return
         out_at, source_at, rows, width = plan
         dtype = DType.float64 if out.dtype.is_floating_point else out.dtype  # Long sums need it.
-        kernel = _reduce_kernel(operator, dtype, source.layout.size >= PARALLEL_FROM)
+        kernel = _reduce_kernel(operator, dtype, out.dtype, source.layout.size >= PARALLEL_FROM)
         kernel(
             out.buffer, out_at, source.buffer, source_at, rows, width, np.dtype(dtype).type(start)
         )

@@ -71,7 +71,7 @@ class Product(NamedTuple):
         )
 
     def blocks(self, threads: int) -> tuple[int, int, int]:
-        """Return a block's height and width, and how many there are: evenly many for each thread."""
+        """Return a block's height and width, and their number, which threads can share evenly."""
         batch, rows, _, columns = self.sizes()
         tiles, panels = math.ceil(rows / ROWS), math.ceil(columns / WIDTH)
         across = math.ceil(panels * WIDTH / BLOCK_COLUMNS)

@@ -17,7 +17,7 @@ __all__ = ["ROWS", "WIDTH", "fma", "load", "splat", "store"]
 
 
 def _width() -> int:
-    """Return how many float32s make a row, so that six rows and some to spare fill the registers."""
+    """Return how many float32s make a row, so that six rows nearly fill the registers."""
     features = binding.get_host_cpu_features()
     if features.get("avx512f"):
         return 64  # Four of its 32 registers.
