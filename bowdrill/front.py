@@ -10,6 +10,8 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import (
     autograd,
@@ -38,7 +40,7 @@ METHODS = """
 """
 FUNCTIONS = {
     creation: "tensor as_tensor from_numpy full zeros ones empty arange linspace eye "
-    "full_like zeros_like ones_like empty_like",
+    "full_like zeros_like ones_like empty_like FloatTensor LongTensor",
     distributions: "rand randn randint randperm normal rand_like randn_like",
     randomness: "Generator default_generator manual_seed",
     autograd: "no_grad enable_grad inference_mode set_grad_enabled is_grad_enabled",
@@ -74,14 +76,12 @@ NAMES: dict[str, Any] = {
     **{dtype.value: dtype for dtype in DType},
     **{"long": DType.int64, "float": DType.float32, "double": DType.float64, "dtype": DType},
     **{"Tensor": Tensor, "Size": Size, "device": Device},
-    **{"pi": math.pi, "inf": math.inf, "nan": math.nan},
+    **{"pi": math.pi, "inf": math.inf, "nan": math.nan, "finfo": np.finfo},
     **dict.fromkeys(("cat", "concat", "concatenate"), with_numpy_names(joining.cat)),
     "stack": with_numpy_names(joining.stack),
     "pow": lambda input, exponent: input**exponent,
     "backends": SimpleNamespace(mps=SimpleNamespace(is_available=lambda: False)),
     "is_tensor": lambda obj: isinstance(obj, Tensor),
-    "FloatTensor": creation.from_sizes_or_data,
-    "LongTensor": partial(creation.from_sizes_or_data, dtype=DType.int64),
 }
 
 

@@ -77,6 +77,7 @@ MISUSE = {
     "torch.multinomial(x, 4)": "cannot draw 4",
     "torch.exp([1.0])": "list",
     "x + 'one'": "str",
+    "x[x > 0] = [1.0]; x": "list",
 }
 # PyTorch accepts these. We must refuse them by name, and never do something else instead.
 UNSUPPORTED = {

@@ -59,6 +59,7 @@ CREATION = [
         "torch.is_tensor(1)",
         x=X,
     ),
+    Case("torch.finfo(x.dtype).min, x.type(torch.LongTensor)", x=X),
     Case("torch.pi, torch.inf, torch.nan, isinstance(x.dtype, torch.dtype)", x=X),
 ]
 
@@ -449,7 +450,20 @@ with torch.inference_mode():
 modes = torch.no_grad, torch.no_grad(), torch.inference_mode, torch.inference_mode(False)
 a, b, c, d, [mode(torch.is_grad_enabled)() for mode in modes], torch.is_grad_enabled()
 """
+LASTING_MODES = """
+@torch.no_grad()
+def modes():
+    yield torch.is_grad_enabled()
+    yield torch.is_grad_enabled()
+
+with (block := torch.no_grad()):
+    first = torch.is_grad_enabled()
+with block:
+    second = torch.is_grad_enabled()
+first, second, [(inside, torch.is_grad_enabled()) for inside in modes()]
+"""
 AUTOGRAD = [
+    Case(LASTING_MODES),
     Case(FUNCTION, x=X, y=Y),
     Case(NEWER_FUNCTION, x=X),
     Case(MODES, x=X),

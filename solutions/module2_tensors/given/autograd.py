@@ -1,7 +1,10 @@
 """Switching history on and off, and operations whose backward rule the user writes."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import wraps
+from inspect import isgenerator
+from itertools import repeat
 from typing import Any
 
 from module1_autodiff.given.graph import Edge
@@ -13,24 +16,42 @@ from module2_tensors.given.tensor import Tensor
 __all__ = ["Function"]
 
 
-@contextmanager
-def _mode(enabled: bool) -> Iterator[None]:
-    with recording.no_grad():  # It puts the old mode back afterwards.
-        grad_mode.enabled = enabled
-        yield
+class _Mode:
+    """Grad mode for any number of `with` blocks, or for a function or generator that it wraps."""
+
+    def __init__(self, enabled: bool) -> None:
+        self.enabled = enabled
+        self.blocks: list[AbstractContextManager[None]] = []
+
+    def __enter__(self) -> None:
+        self.blocks.append(recording.no_grad())  # It will put the old mode back.
+        self.blocks[-1].__enter__()
+        grad_mode.enabled = self.enabled
+
+    def __exit__(self, *error: object) -> None:
+        self.blocks.pop().__exit__(None, None, None)
+
+    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def in_mode(*args: Any, **options: Any) -> Any:
+            with _Mode(self.enabled):
+                result = function(*args, **options)
+            return map(self(next), repeat(result)) if isgenerator(result) else result
+
+        return in_mode
 
 
 def no_grad(function: Callable[..., Any] | None = None) -> Any:
     """Record nothing inside a `with` block, or a function under `@no_grad()` or `@no_grad`."""
-    return _mode(False)(function) if function else _mode(False)
+    return _Mode(False)(function) if function else _Mode(False)
 
 
 def enable_grad(function: Callable[..., Any] | None = None) -> Any:
-    return _mode(True)(function) if function else _mode(True)
+    return _Mode(True)(function) if function else _Mode(True)
 
 
 def inference_mode(mode: Any = True) -> Any:
-    return no_grad(mode) if callable(mode) else _mode(not mode)
+    return no_grad(mode) if callable(mode) else _Mode(not mode)
 
 
 def is_grad_enabled() -> bool:

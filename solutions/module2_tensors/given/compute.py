@@ -24,11 +24,13 @@ from module2_tensors.views import permute, replaced
 Operand = Tensor | float
 POINT = Layout((), ())
 
+_span = lru_cache(maxsize=4096)(span)
+
 
 def allocate(layout: Layout, dtype: DType, device: str) -> Tensor:
     """Return a tensor with this shape and these strides, over new memory that is not yet filled."""
-    storage = Storage(backend_for(device).allocate(span(layout), dtype), dtype, device)
-    return Tensor(storage, Layout(layout.shape, layout.strides))
+    storage = Storage(backend_for(device).allocate(_span(layout), dtype), dtype, device)
+    return Tensor(storage, layout._replace(offset=0) if layout.offset else layout)
 
 
 def full(layout: Layout, value: float, dtype: DType, device: str) -> Tensor:

@@ -72,8 +72,13 @@ def to(
     return record("to", out, [x], lambda grad_out: [to(grad_out, origin)])
 
 
+def with_type(x: Tensor, dtype: Any) -> Tensor:
+    """Convert to a dtype, or to that of a tensor type such as `FloatTensor`."""
+    return to(x, DType(getattr(dtype, "dtype", dtype)))
+
+
 def _converter(target: str) -> Callable[..., Tensor]:
-    return lambda x, non_blocking=False: to(x, target)
+    return lambda x, *, non_blocking=False: to(x, target)
 
 
 to_bool, to_long, to_float, to_double = map(_converter, DType)

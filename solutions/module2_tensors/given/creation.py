@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -51,11 +52,23 @@ def as_tensor(data: Any, dtype: DType | None = None, device: str | None = None) 
     return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype, device)
 
 
-def from_sizes_or_data(*arguments: Any, dtype: DType = DType.float32) -> Tensor:
-    """PyTorch's old way to make a tensor: `Tensor(2, 3)` is a shape, and `Tensor([2, 3])` data."""
-    if len(arguments) == 1 and not isinstance(arguments[0], int | Size):
-        return tensor(arguments[0], dtype)
-    return zeros(*arguments or (0,), dtype=dtype)
+@dataclass
+class TensorType:
+    """PyTorch's old way to make a tensor: `LongTensor(2, 3)` is a shape, and `([2, 3])` is data."""
+
+    dtype: DType
+
+    def __call__(self, *arguments: Any) -> Tensor:
+        if len(arguments) == 1 and not isinstance(arguments[0], int | Size):
+            return tensor(arguments[0], self.dtype)
+        return zeros(*arguments or (0,), dtype=self.dtype)
+
+
+FloatTensor, LongTensor = TensorType(DType.float32), TensorType(DType.int64)
+
+
+def from_sizes_or_data(*arguments: Any) -> Tensor:
+    return FloatTensor(*arguments)
 
 
 def checked_shape(sizes: Any) -> Shape:

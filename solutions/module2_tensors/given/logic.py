@@ -104,7 +104,8 @@ def masked_fill(x: Tensor, mask: Tensor, value: Operand) -> Tensor:
     if mask.dtype is not DType.bool:
         raise DTypeError(f"masked_fill: the mask must be bool, not {mask.dtype}; use .bool()")
     if not isinstance(value, Tensor):
-        if not (x.dtype.is_floating_point or math.isfinite(value)):
+        is_fraction = compute.result_dtype(value).is_floating_point
+        if is_fraction and not (x.dtype.is_floating_point or math.isfinite(value)):
             raise DTypeError(f"masked_fill: {x.dtype} cannot hold {value}; use .float()")
         value = compute.scalar(value, x.dtype, x.storage.device)
     return where(mask, value.to(x), x)
