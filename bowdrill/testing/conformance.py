@@ -68,7 +68,7 @@ def mapping(backend: Backend, operator: Operator, add: bool = False) -> Callable
     return through(backend, lambda out, *inputs: backend.map(operator, out, inputs, add))
 
 
-def expect_fold(backend: Backend, views: Reduction, name: str, **tolerance: float) -> None:
+def expect_fold(backend: Backend, views: Reduction, name: str, **tolerance: Any) -> None:
     operator, oracle, start = FOLDS[name]
     fold = through(backend, lambda *operands: backend.reduce(operator, start, *operands))
     expect_writes(fold, views.out, [views.source], views.folded(oracle, start), **tolerance)
@@ -271,7 +271,7 @@ class Conformance:
         [
             ("sum", np.array([[2**60, 1, 1], [-5, 2, 1]])),
             ("sum", np.array([[1.0, 1e-12, 1e-12], [-5, 2, 1]])),
-            ("product", np.float32([[2, 3, 4], [-1, 0.5, 1]])),
+            ("product", np.array([[2, 3, 4], [-1, 0.5, 1]], "float32")),
             ("any", np.array([[False, True, False], [False, False, False]])),
         ],
     )
@@ -323,7 +323,7 @@ class Conformance:
     @pytest.mark.parametrize(
         "left",
         [
-            np.float32([[math.nan, 1], [math.inf, 1], [1, math.inf], [2, 3]]),
+            np.array([[math.nan, 1], [math.inf, 1], [1, math.inf], [2, 3]], "float32"),
             np.array([[2**60, 1], [1, 2], [3, 4], [5, 6]]),
         ],
         ids=["nan", "large integers"],

@@ -47,6 +47,13 @@ def stored(
     return Layout(tuple(shape), tuple(strides), offset)
 
 
+def as_array(view: View) -> np.ndarray:
+    """Return the NumPy array that shares a view's memory."""
+    buffer, (shape, strides, offset) = view
+    steps = [stride * buffer.itemsize for stride in strides]
+    return np.lib.stride_tricks.as_strided(buffer[offset:], shape, steps)
+
+
 class Sample:
     """Some values, in a layout. `array` is their NumPy twin, and `memory` is the flat whole."""
 
