@@ -42,7 +42,7 @@ def convolved(
 ) -> np.ndarray:
     """Return what a dense convolution gives."""
     x = np.pad(x, [(0, 0), (0, 0), *((n, n) for n in padding)])
-    patches = np.lib.stride_tricks.sliding_window_view(x, weight.shape[2:], (2, 3))  # type: ignore[call-overload]
+    patches = np.lib.stride_tricks.sliding_window_view(x, weight.shape[2:], (2, 3))
     out = np.einsum("bchwij,ocij->bohw", patches[:, :, :: stride[0], :: stride[1]], weight)
     return out + np.reshape(bias, (-1, 1, 1))
 

@@ -41,7 +41,7 @@ class TensorTrainLinear(Factored):
         bias: bool = True,
     ) -> None:  # fmt: skip
         super().__init__()
-        self.in_shape = sizes("in_shape", in_shape, len(in_shape))
+        self.in_shape = sizes("in_shape", in_shape, max(len(in_shape), 1))
         self.out_shape = sizes("out_shape", out_shape, len(in_shape))
         self.rank = sizes("rank", rank, len(in_shape) - 1)
         self.in_features, self.out_features = math.prod(self.in_shape), math.prod(self.out_shape)
