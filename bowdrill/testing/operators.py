@@ -31,11 +31,13 @@ def expect_operator(
     *,
     exact: bool = False,
     unit: float = 0.0,
+    name: str = "",
 ) -> None:
     """Fail unless the operator agrees with the oracle in Python and in a 32-bit kernel.
 
     They must share their leading digits, or all of them if `exact`. An error that would be lost in
     rounding beside `unit` is allowed too: for a formula that subtracts from 1, the unit is 1.
+    A failure speaks of `name`, or else of the operator's own.
     """
     __tracebackhide__ = True
     for dtype, (rtol, atol) in TOLERANCES.items():
@@ -45,17 +47,19 @@ def expect_operator(
         else:
             actual = evaluate(trace(operator, (dtype,) * len(values), dtype), values)
             how = " when it is compiled for 32-bit floats"
-        wanted = rounded(oracle(*values), dtype)
+        wanted = oracle(*values)
+        wanted = wanted if isinstance(wanted, bool) else rounded(wanted, dtype)
         rtol, atol = (0.0, 0.0) if exact else (rtol, atol + unit * rtol / 100)
         if not _is_close(actual, wanted, rtol, atol):
-            expect(actual, wanted, f"{_call(operator, values)} is wrong{how}", rtol=rtol, atol=atol)
+            why = f"{_call(name or operator.__name__, values)} is wrong{how}"
+            expect(actual, wanted, why, rtol=rtol, atol=atol)
 
 
 def expect_integer_operator(operator: Operator, inputs: Sequence[int], wanted: int) -> None:
     """Fail unless the operator gives exactly `wanted`, in Python and in an integer kernel."""
     __tracebackhide__ = True
     kernel = trace(operator, (DType.int64,) * len(inputs), DType.int64)
-    why = f"{_call(operator, inputs)} must be exact for integers"
+    why = f"{_call(operator.__name__, inputs)} must be exact for integers"
     expect(int(operator(*inputs)), wanted, why)
     expect(evaluate(kernel, inputs), wanted, f"{why}, when it is compiled too")
 
@@ -69,8 +73,8 @@ def _is_close(actual: Any, wanted: float, rtol: float, atol: float) -> bool:
     )
 
 
-def _call(operator: Operator, inputs: Sequence[float]) -> str:
-    return f"{operator.__name__}({', '.join(map(repr, inputs))})"
+def _call(name: str, inputs: Sequence[float]) -> str:
+    return f"{name}({', '.join(map(repr, inputs))})"
 
 
 @functools.cache

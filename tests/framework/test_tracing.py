@@ -114,6 +114,10 @@ def test_the_formula_gives_what_python_does(name, dtype):
     check_compiles(function, arity(function))
 
 
+def larger_or_nan(a, b):
+    return math.nan if a != a or b != b else max(a, b)
+
+
 ON_INTEGERS = {
     "arithmetic": lambda a, b: abs(3 * a - b) + -a,
     "division rounds down": lambda a, b: a // b + a % b if b else 0,
@@ -121,6 +125,7 @@ ON_INTEGERS = {
     "shifts": lambda a, b: (a << 3) + (b >> 1),
     "a float on one branch": lambda a, b: 0.0 if a <= 0 else a,
     "NaN on a branch never taken": lambda a, b: math.nan if isnan(a) or isnan(b) else max(a, b),
+    "arithmetic after a test for NaN": lambda a, b: b - larger_or_nan(a, b),
 }
 
 

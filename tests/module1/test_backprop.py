@@ -76,6 +76,15 @@ def test_each_gradient_goes_to_its_own_input():
     expect([calls_a, calls_b], [[[2]], [[4]]], "what a and b get, from inputs [None, a, None, b]")
 
 
+def test_gradients_for_constants_are_dropped():
+    def refuse(a, b):
+        raise AssertionError("two constants' gradients were added: as tensors, they may not match")
+
+    y, calls = spy([None, None], lambda grad: [2, 3])
+    backpropagate(Edge(y), Gradient(1), refuse)
+    expect(calls, [[1]], "the calls of the root's backward")
+
+
 def test_every_small_graph():
     for graph in small_graphs():
         check(graph)

@@ -50,7 +50,8 @@ def check(rule, grad_out, *inputs):
 
         unit = abs(grad_out) if rule in ("TANH", "SIGMOID", "SOFTPLUS") else 0.0
         gradient = one_gradient(getattr(rules, rule).backward, n)
-        expect_operator(gradient, oracle, [grad_out, *inputs], unit=unit)
+        name = f"the gradient for {'ab'[n] if rule in BINARY else 'x'} from {rule}.backward"
+        expect_operator(gradient, oracle, [grad_out, *inputs], unit=unit, name=name)
 
 
 def test_the_rules_are_kept():

@@ -102,6 +102,9 @@ class Symbol:
 
     def __bool__(self) -> bool:
         condition = self.to(DType.bool)
+        match condition.formula:
+            case Expr("ne", args=(a, b)) if a is b and not a.dtype.is_floating_point:
+                return False  # An integer is never NaN, so that branch must not make it a float.
         if condition.formula not in outcomes:
             raise Undecided(condition)
         return outcomes[condition.formula]
