@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError
 
+from bowdrill.kernelcheck.compiling import compile_for_real
 from bowdrill.kernelcheck.intrinsics import CUDA, checked_copy
 from bowdrill.kernelcheck.memory import Array, GlobalMemory
 from bowdrill.kernelcheck.report import Counts, KernelFault, Line, Point
@@ -19,10 +19,8 @@ from bowdrill.kernelcheck.schedule import Schedule
 Extent = int | tuple[int, ...]
 
 LARGEST_GRID, LARGEST_BLOCK, MOST_THREADS = (2**31 - 1, 65535, 65535), (1024, 1024, 64), 1024
-OLDEST_GPU = 7, 5
 
 _one_at_a_time = threading.Lock()  # Every checked kernel sees the same `CUDA`.
-_compiled: set[Any] = set()
 
 
 class Checker:
@@ -69,9 +67,8 @@ class Checker:
                 raise
             finally:
                 schedule.abandon()
-        if self._compile and code not in _compiled:
-            _compile_for_real(kernel, arguments)
-            _compiled.add(code)
+        if self._compile:
+            compile_for_real(kernel, arguments, definition)
 
     def require_written(self, buffer: np.ndarray, positions: Iterable[int]) -> None:
         """Raise KernelFault unless this checker's launches wrote all these places of a buffer."""
@@ -140,13 +137,3 @@ def _watch(value: Any, name: str, schedule: Schedule, memories: list[GlobalMemor
         return value
     advice = "A kernel takes numbers, contiguous arrays, and tuples of those."
     raise KernelFault("launch", f"the argument {name} is a {type(value).__name__}", advice=advice)
-
-
-def _compile_for_real(kernel: Any, arguments: tuple[Any, ...]) -> None:
-    from module3_kernels.given import cuda_compiler
-
-    if cuda_compiler.is_installed():
-        try:
-            cuda_compiler.compile_kernel(kernel, arguments, OLDEST_GPU)
-        except NumbaError as error:
-            raise KernelFault("compile", f"a GPU would refuse this kernel: {error}") from None

@@ -15,7 +15,7 @@ from bowdrill.kernelcheck.report import KernelFault
 from bowdrill.kernelcheck.schedule import Schedule, kernel_frame
 
 MOST_SHARED_BYTES = 48 * 1024
-ATOMICS = {"add": operator.add, "sub": operator.sub, "max": np.fmax, "min": np.fmin}
+ATOMICS: dict[str, Any] = {"add": operator.add, "sub": operator.sub, "max": np.fmax, "min": np.fmin}
 
 
 class Dim3(NamedTuple):
@@ -34,7 +34,7 @@ class Cuda:
         self.local = SimpleNamespace(array=self._local_array)
         self.atomic = SimpleNamespace(**{n: partial(self._atomic, f) for n, f in ATOMICS.items()})
 
-    threadIdx = property(lambda self: Dim3(*self.schedule.thread.index))
+    threadIdx = property(lambda self: Dim3(*self.schedule.thread.place))
     blockIdx = property(lambda self: Dim3(*self.schedule.thread.block))
     blockDim = property(lambda self: Dim3(*self.schedule.block))
     gridDim = property(lambda self: Dim3(*self.schedule.grid))
@@ -79,9 +79,9 @@ class Cuda:
         return arrays[site]
 
     def _declare(self, kind: type[Memory], shape: Any, dtype: Any) -> Array:
-        target, equals, _ = self.schedule.event("").line.text.partition(" = ")
+        target = self.schedule.event("").line.text.partition("=")[0].strip()
         data = np.empty(shape, getattr(dtype, "name", dtype))  # Numba's types have NumPy's names.
-        return Array(kind(target if equals else "array", data, self.schedule))
+        return Array(kind(target if target.isidentifier() else "array", data, self.schedule))
 
 
 CUDA = Cuda()

@@ -22,10 +22,10 @@ class Line(NamedTuple):
 
 class Thread(NamedTuple):
     block: Point
-    index: Point
+    place: Point
 
     def __str__(self) -> str:
-        return f"thread {_short(self.index)} of block {_short(self.block)}"
+        return f"thread {_short(self.place)} of block {_short(self.block)}"
 
 
 def _short(point: Point) -> str:

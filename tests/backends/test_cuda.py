@@ -8,18 +8,17 @@ from module3_kernels.given.cuda_backend import CudaBackend
 from module3_kernels.given.gpu_memory import GpuError
 
 
-class TestCheckedCuda(Conformance):
-    large = False
+@pytest.fixture(scope="class")
+def backend(request):
+    try:
+        return request.cls.make()
+    except GpuError as error:
+        pytest.skip(str(error))
 
-    @pytest.fixture(scope="class")
-    def backend(self):
-        return CheckedCudaBackend()
+
+class TestCheckedCuda(Conformance):
+    make, large = CheckedCudaBackend, False
 
 
 class TestRealCuda(Conformance):
-    @pytest.fixture(scope="class")
-    def backend(self):
-        try:
-            return CudaBackend()
-        except GpuError as error:
-            pytest.skip(str(error))
+    make = CudaBackend

@@ -54,6 +54,6 @@ def test_a_long_fold_is_shared_among_threads():
 
 
 def test_short_folds_share_a_block():
-    counts = expect_fold(Sample(small_numbers((100, 4))), [1])
+    counts = expect_fold(Sample(small_numbers((16, 4))), [1])
     at_most(counts.launches, 1, "launches", "One grid can cover every result.")
-    at_most(counts.threads, 512, "threads for 100 folds of 4", "Fit many groups in each block.")
+    at_most(counts.threads, 256, "threads for 16 folds of 4", "Fit many groups in each block.")

@@ -3,6 +3,7 @@
 import importlib.util
 import re
 import sys
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from types import CodeType, ModuleType, SimpleNamespace
@@ -13,7 +14,7 @@ import numba
 import numpy as np
 from numba import cuda
 
-from module0_operators.given.rebind import rebind
+from module0_operators.given.rebind import names_in, rebind
 from module3_kernels.given import cache as disk
 
 Capability = tuple[int, int]  # A generation of GPU: (7, 5) is sm_75.
@@ -35,7 +36,8 @@ def is_installed() -> bool:
 def signature(argument: Any) -> Any:
     """Return the Numba type of a kernel's argument. A buffer is an array, wherever it lives."""
     if isinstance(argument, tuple):
-        return numba.types.BaseTuple.from_types([signature(x) for x in argument], type(argument))
+        named = type(argument) if hasattr(argument, "_fields") else None
+        return numba.types.BaseTuple.from_types([signature(x) for x in argument], named)
     return numba.typeof(np.empty(0, argument.dtype) if hasattr(argument, "address") else argument)
 
 
@@ -63,17 +65,19 @@ def to_cubin(ptx: str, capability: Capability) -> bytes:
         nvjitlink.destroy(linker)
 
 
-def fingerprint(value: Any) -> Any:
+def fingerprint(value: Any, names: Sequence[str] = ()) -> Any:
     """Describe a kernel and all that it calls or encloses, alike in every process."""
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, [fingerprint(x) for x in value.co_consts]
     if hasattr(value, "py_func"):
-        used: list[Any] = [value.py_func.__code__, value.py_func.__defaults__]
+        code = value.py_func.__code__
+        used: list[Any] = [code, value.py_func.__defaults__]
         rebind(value.py_func, used.append)
-        return [fingerprint(x) for x in used]
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.tolist()
-    return value.__name__ if isinstance(value, ModuleType) else repr(value)
+        return [fingerprint(x, names_in(code)) for x in used]
+    if isinstance(value, ModuleType):  # Of a module outside the libraries, what the code names.
+        parts = {} if value in (cuda, numba, np) else vars(value)
+        return value.__name__, [fingerprint(parts[name]) for name in names if name in parts]
+    return (value.dtype, value.tolist()) if isinstance(value, np.ndarray) else repr(value)
 
 
 def compile_kernel(

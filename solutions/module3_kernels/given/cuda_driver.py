@@ -33,6 +33,8 @@ class CudaDriver:
                 f"found no NVIDIA GPU with a working driver ({error}). {NO_GPU}"
             ) from None
         self.version: int = self._check("cuDriverGetVersion")  # 12040 is CUDA 12.4.
+        if self.version // 1000 < self.api.CUDA_VERSION // 1000:
+            raise GpuError(f"the driver is too old for the installed CUDA packages: {INSTALL}")
         self.name: str = self._check("cuDeviceGetName", 256, device).partition(b"\0")[0].decode()
         attributes = self.api.CUdevice_attribute
         major = attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR

@@ -41,6 +41,9 @@ class Launcher:
         parameters: list[Any] = []
         key = kernel, flatten(arguments, parameters)
         if key not in self.loaded:
+            if "NotImplementedError" in repr(cuda_compiler.fingerprint(kernel)):
+                # A GPU cannot raise, so a stub would quietly leave junk in its output.
+                raise NotImplementedError(f"a stub remains in {kernel.py_func.__module__}")
             compiled = cuda_compiler.compile_kernel(kernel, arguments, self.driver.capability)
             self.loaded[key] = self.driver.load(*compiled)
         self.driver.launch(self.loaded[key], three(grid), three(block), parameters)
