@@ -1,0 +1,118 @@
+"""An operator written down as a formula, which a back end can turn into a kernel."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from ctypes import c_float, c_int64
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from module0_operators.given import primitives
+from module0_operators.given.dtypes import DType
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Expr:
+    """One step of a formula. Equal formulas are the same object, so make them with `expr`.
+
+    `op` is "input" (`value` is its number), "constant" (`value` is its text, such as "0.5" or
+    "-inf"), "cast", or a key of `MEANINGS`. Casts are explicit: the arguments of a step share one
+    dtype, except for the condition of a "where".
+    """
+
+    op: str
+    dtype: DType
+    args: tuple["Expr", ...]
+    value: Any
+
+
+FUNCTIONS = ("exp", "log", "log1p", "sqrt", "power", "tanh", "erf", "sin", "cos", "floor")
+OPERATORS = ("add", "sub", "mul", "neg", "abs", "lt", "le", "eq", "ne", "xor", "lshift", "rshift")
+MEANINGS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(primitives, name) for name in (*FUNCTIONS, "divide")},
+    **{name: getattr(operator, name) for name in OPERATORS},
+    "and": operator.and_,
+    "or": operator.or_,
+    "floordiv": lambda a, b: a // b if b else 0,  # For integers only, and rounded down.
+    "where": lambda condition, a, b: a if condition else b,
+    "cast": lambda x: x,
+}
+
+
+@cache
+def _interned(op: str, dtype: DType, args: tuple[Expr, ...], value: Any) -> Expr:
+    return Expr(op, dtype, args, value)
+
+
+def expr(op: str, dtype: DType, *args: Expr, value: Any = None) -> Expr:
+    return _interned(op, dtype, args, value)
+
+
+def rounded(number: float, dtype: DType) -> Any:
+    """Return the value that a number has once it is stored as `dtype`."""
+    if dtype is DType.float32:
+        return c_float(number).value
+    if dtype is DType.int64:
+        return c_int64(int(number)).value if math.isfinite(number) else -(2**63)
+    return bool(number) if dtype is DType.bool else float(number)
+
+
+def constant(number: float, dtype: DType) -> Expr:
+    return expr("constant", dtype, value=repr(rounded(number, dtype) * 1))
+
+
+def value_of(step: Expr) -> float:
+    """Return the number that a "constant" step stands for."""
+    return float(step.value) if step.dtype.is_floating_point else int(step.value)
+
+
+def cast(step: Expr, dtype: DType) -> Expr:
+    if step.dtype is dtype:
+        return step
+    return constant(value_of(step), dtype) if step.op == "constant" else expr("cast", dtype, step)
+
+
+def steps(formulas: Iterable[Expr]) -> list[Expr]:
+    """Return every step of these formulas once, each after its arguments."""
+    done: dict[Expr, None] = {}
+    stack = list(formulas)[::-1]
+    while stack:
+        waiting = [arg for arg in stack[-1].args if arg not in done]
+        if waiting:
+            stack += reversed(waiting)
+        else:
+            done[stack.pop()] = None
+    return list(done)
+
+
+def inputs_of(formula: Expr) -> list[int]:
+    """Return the numbers of the inputs that a formula really reads, in order of first use."""
+    return [step.value for step in steps([formula]) if step.op == "input"]
+
+
+def substitute(formula: Expr, inputs: Sequence[Expr] | dict[int, Expr]) -> Expr:
+    """Return the formula with `inputs[n]` wherever it had input number n."""
+    new: dict[Expr, Expr] = {}
+    for step in steps([formula]):
+        if step.op == "input":
+            new[step] = inputs[step.value]
+        else:
+            new[step] = expr(
+                step.op, step.dtype, *map(new.__getitem__, step.args), value=step.value
+            )
+    return new[formula]
+
+
+def evaluate(formula: Expr, inputs: Sequence[float]) -> float:
+    """Work a formula out as a kernel would, rounding each step to its dtype."""
+    values: dict[Expr, float] = {}
+    for step in steps([formula]):
+        if step.op == "input":
+            value = inputs[step.value]
+        elif step.op == "constant":
+            value = value_of(step)
+        else:
+            value = MEANINGS[step.op](*(values[arg] for arg in step.args))
+        values[step] = rounded(value, step.dtype)
+    return values[formula]

@@ -1,0 +1,122 @@
+"""A stand-in for a number, which writes down what is done to it instead of computing."""
+
+from collections.abc import Callable
+from typing import Any
+
+from module0_operators.given.dtypes import DType, widest
+from module0_operators.given.expression import Expr, cast, constant, expr
+
+# The outcome chosen for each condition, on the path through an operator that is being followed.
+outcomes: dict[Expr, bool] = {}
+
+
+class Undecided(BaseException):
+    """The operator has branched on a condition for which no outcome is chosen yet."""
+
+
+def _method(op: str, at_least: DType, result: DType | None = None, flip: bool = False) -> Any:
+    def method(self: "Symbol", *others: Any) -> "Symbol":
+        operands = (*others, self) if flip else (self, *others)
+        return self.apply(op, operands, at_least, result)
+
+    return method
+
+
+def _both_ways(op: str, at_least: DType) -> tuple[Any, Any]:
+    return _method(op, at_least), _method(op, at_least, flip=True)
+
+
+def _comparison(op: str, flip: bool = False) -> Any:
+    return _method(op, DType.bool, DType.bool, flip)
+
+
+class Symbol:
+    """A formula with a number's operators. `real` is the dtype of all its fractional steps."""
+
+    __array_ufunc__ = None  # NumPy cannot be traced, so let it fail at once.
+
+    def __init__(self, formula: Expr, real: DType) -> None:
+        self.formula, self.real = formula, real
+
+    def lift(self, value: Any) -> Expr:
+        """Return the formula of a symbol or of a plain number."""
+        if isinstance(value, Symbol):
+            return value.formula
+        for kind, dtype in (bool, DType.bool), (int, DType.int64), (float, self.real):
+            if isinstance(value, kind):
+                return constant(value, dtype)
+        raise TypeError(f"every path must give a number, and one gives {value!r}")
+
+    def apply(self, op: str, values: Any, at_least: DType, result: DType | None = None) -> "Symbol":
+        formulas = [self.lift(value) for value in values]
+        dtype = widest(at_least, *(formula.dtype for formula in formulas))
+        return Symbol(expr(op, result or dtype, *(cast(f, dtype) for f in formulas)), self.real)
+
+    def to(self, dtype: DType) -> "Symbol":
+        return Symbol(cast(self.formula, dtype), self.real)
+
+    def choose(self, a: Any, b: Any) -> Any:
+        """Return `a` where this condition holds, and `b` elsewhere."""
+        if isinstance(a, tuple):
+            return tuple(self.choose(*pair) for pair in zip(a, b, strict=True))
+        dtype = widest(self.lift(a).dtype, self.lift(b).dtype)
+        a, b = cast(self.lift(a), dtype), cast(self.lift(b), dtype)
+        return Symbol(a if a is b else expr("where", dtype, self.formula, a, b), self.real)
+
+    __add__, __radd__ = _both_ways("add", DType.int64)
+    __sub__, __rsub__ = _both_ways("sub", DType.int64)
+    __mul__, __rmul__ = _both_ways("mul", DType.int64)
+    __and__, __rand__ = _both_ways("and", DType.bool)
+    __or__, __ror__ = _both_ways("or", DType.bool)
+    __xor__, __rxor__ = _both_ways("xor", DType.bool)
+    __lshift__, __rshift__ = _method("lshift", DType.int64), _method("rshift", DType.int64)
+    __neg__, __abs__ = _method("neg", DType.int64), _method("abs", DType.int64)
+    __lt__, __gt__ = _comparison("lt"), _comparison("lt", flip=True)
+    __le__, __ge__ = _comparison("le"), _comparison("le", flip=True)
+    __eq__, __ne__ = _comparison("eq"), _comparison("ne")
+
+    def __pos__(self) -> "Symbol":
+        return self
+
+    def __truediv__(self, other: Any) -> "Symbol":
+        return self.apply("divide", (self, other), self.real)
+
+    def __rtruediv__(self, other: Any) -> "Symbol":
+        return self.apply("divide", (other, self), self.real)
+
+    def __floordiv__(self, other: Any) -> "Symbol":
+        if widest(self.formula.dtype, self.lift(other).dtype).is_floating_point:
+            return self.apply("floor", [self / other], self.real)
+        return self.apply("floordiv", (self, other), DType.int64)
+
+    def __mod__(self, other: Any) -> "Symbol":
+        return self - self // other * other
+
+    def __pow__(self, exponent: Any) -> "Symbol":
+        if isinstance(exponent, int | float) and exponent in (1, 2, 3, 4):
+            return self if exponent == 1 else self * self ** (exponent - 1)
+        return self.apply("power", (self, exponent), self.real)
+
+    def __rpow__(self, base: Any) -> "Symbol":
+        return self.apply("power", (base, self), self.real)
+
+    def __bool__(self) -> bool:
+        condition = self.to(DType.bool)
+        match condition.formula:
+            case Expr("ne", args=(a, b)) if a is b and not a.dtype.is_floating_point:
+                return False  # An integer is never NaN, so that branch must not make it a float.
+        if condition.formula not in outcomes:
+            raise Undecided(condition)
+        return outcomes[condition.formula]
+
+
+def on_symbols(plain: Callable[..., Any], symbolic: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function that calls `symbolic` if an argument is a symbol, and otherwise `plain`."""
+
+    def function(*args: Any) -> Any:
+        symbol = next((arg for arg in args if isinstance(arg, Symbol)), None)
+        if symbol is None:
+            return plain(*args)
+        return symbolic(*(Symbol(symbol.lift(arg), symbol.real) for arg in args))
+
+    return function

@@ -1,0 +1,247 @@
+"""The five primitives on tensors, with no gradients.
+
+This is the one way from a tensor to its back end, so it is where devices, dtypes and shapes are
+checked: no kernel is ever given an argument that could take it outside its buffer.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from module0_operators.given.dtypes import DType, widest
+from module0_operators.given.tracing import Operator
+from module2_tensors.broadcasting import broadcast_shapes, expand
+from module2_tensors.given.backend import identity
+from module2_tensors.given.devices import backend_for
+from module2_tensors.given.errors import DTypeError, ShapeError
+from module2_tensors.given.geometry import dense_in_order, dense_like, is_dense, span
+from module2_tensors.given.tensor import Storage, Tensor
+from module2_tensors.given.view import View
+from module2_tensors.layout import Layout, Shape, contiguous
+from module2_tensors.views import permute, replaced
+
+Operand = Tensor | float
+POINT = Layout((), ())
+
+_span = lru_cache(maxsize=4096)(span)
+
+
+def allocate(layout: Layout, dtype: DType, device: str) -> Tensor:
+    """Return a tensor with this shape and these strides, over new memory that is not yet filled."""
+    storage = Storage(backend_for(device).allocate(_span(layout), dtype), dtype, device)
+    return Tensor(storage, layout._replace(offset=0) if layout.offset else layout)
+
+
+def full(layout: Layout, value: float, dtype: DType, device: str) -> Tensor:
+    return map(identity, scalar(value, dtype, device), out=allocate(layout, dtype, device))
+
+
+def upload(array: np.ndarray, device: str) -> Tensor:
+    """Return a tensor of an array, which shares its memory if it can."""
+    buffer = backend_for(device).upload(np.require(array, requirements=["C", "A", "W"]).reshape(-1))
+    return Tensor(Storage(buffer, DType(array.dtype.name), device), contiguous(array.shape))
+
+
+def download(x: Tensor) -> np.ndarray:
+    """Return the array of a tensor, which shares its memory on the CPU."""
+    flat = backend_for(x.storage.device).download(x.storage.buffer)[x.layout.offset :]
+    strides = [stride * flat.itemsize for stride in x.layout.strides]
+    return np.lib.stride_tricks.as_strided(flat, x.layout.shape, strides)
+
+
+def scalar(value: float, dtype: DType, device: str) -> Tensor:
+    """Return a number as a tensor, never to be written."""
+    return Tensor(Storage(backend_for(device).scalar(value, dtype), dtype, device), POINT)
+
+
+def live(read: Callable[[], float], dtype: DType, device: str) -> Tensor:
+    """Return `read()` as a tensor, never to be written. `jit` calls `read` for each replay."""
+    return Tensor(Storage(backend_for(device).live_scalar(read, dtype), dtype, device), POINT)
+
+
+def counting(shape: Shape, device: str) -> Tensor:
+    """Return a tensor that counts 0, 1, 2... row by row, never to be written."""
+    layout = contiguous(shape)
+    return Tensor(Storage(backend_for(device).counting(layout.size), DType.int64, device), layout)
+
+
+def device_of(operation: str, tensors: Sequence[Tensor]) -> str:
+    devices = {x.storage.device for x in tensors}
+    if len(devices) > 1:
+        raise ShapeError(
+            f"{operation}: the tensors are on {' and '.join(sorted(devices))}; "
+            "move them to one device with .to(device)"
+        )
+    return devices.pop() if devices else "cpu"
+
+
+def result_dtype(*operands: Operand) -> DType:
+    """Return the dtype in which operands meet, by PyTorch's rules."""
+    return _promote(tuple([_kind(operand) for operand in operands]))
+
+
+def _kind(operand: Operand) -> tuple[int, DType]:
+    """Return an operand's dtype, after how much say it has: numbers least, then 0-D tensors."""
+    if isinstance(operand, Tensor):
+        return 2 if operand.layout.shape else 1, operand.storage.dtype
+    if isinstance(operand, float | np.floating):
+        return 0, DType.float32
+    if isinstance(operand, int | np.integer | np.bool_):
+        return 0, DType.bool if isinstance(operand, bool | np.bool_) else DType.int64
+    raise TypeError(f"expected a tensor or a number, got {type(operand).__name__}")
+
+
+@lru_cache(maxsize=1024)
+def _promote(kinds: tuple[tuple[int, DType], ...]) -> DType:
+    floats = [(say, dtype) for say, dtype in kinds if dtype.is_floating_point]
+    most_say = max((say for say, _ in floats), default=0)
+    return widest(*(dtype for say, dtype in floats or kinds if say >= most_say))
+
+
+def as_tensors(operation: str, operands: Sequence[Operand]) -> list[Tensor]:
+    """Return the operands as tensors on one device. A number takes the dtype in which they meet."""
+    tensors = [x for x in operands if isinstance(x, Tensor)]
+    device = device_of(operation, tensors)
+    if len(tensors) == len(operands):
+        return tensors
+    dtype = result_dtype(*operands)
+    return [x if isinstance(x, Tensor) else scalar(x, dtype, device) for x in operands]
+
+
+@lru_cache(maxsize=4096)
+def _arrange(layouts: tuple[Layout, ...], out: Layout | None) -> tuple[Layout, list[Layout]]:
+    """Return the layout of a map's result, and its inputs' layouts stretched to that shape."""
+    if out is None:
+        shape = broadcast_shapes(*(layout.shape for layout in layouts))
+        whole = (dense_like(layout) for layout in layouts if layout.shape == shape)
+        out = next(whole, contiguous(shape))
+    return out, [expand(layout, out.shape) for layout in layouts]
+
+
+def map(
+    operator: Operator,
+    *operands: Operand,
+    dtype: DType | None = None,
+    out: Tensor | None = None,
+    add: bool = False,
+) -> Tensor:
+    """Apply a scalar operator to operands that broadcast. Store or add it in `out`, if given."""
+    name = operator.__name__
+    inputs = as_tensors(name, operands if out is None else (*operands, out))[: len(operands)]
+    try:
+        target = None if out is None else out.layout
+        layout, stretched = _arrange(tuple([x.layout for x in inputs]), target)
+    except ValueError as error:
+        raise ShapeError(f"{name}: {error}") from None
+    if out is None:
+        out = allocate(layout, dtype or result_dtype(*operands), inputs[0].storage.device)
+    else:
+        out.storage.count_write()
+
+    views = []
+    for x, reading in zip(inputs, stretched, strict=True):
+        if x.storage is out.storage and reading != layout:  # It would change while being read.
+            x = copy(x)
+            reading = expand(x.layout, layout.shape)
+        views.append(View(x.storage.buffer, reading))
+    if 0 not in layout.shape:
+        backend_for(out.storage.device).map(operator, out.operand, views, add)
+    return out
+
+
+def copy(x: Tensor, dtype: DType | None = None) -> Tensor:
+    return map(identity, x, dtype=dtype)
+
+
+def reduce(operator: Operator, start: float, x: Tensor, axes: Sequence[int]) -> Tensor:
+    """Fold a tensor along some axes, which remain with size 1. `start` is the neutral element."""
+    layout = contiguous(tuple(1 if axis in axes else size for axis, size in enumerate(x.shape)))
+    if x.layout.size == 0:
+        return full(layout, start, x.dtype, x.storage.device)
+    out = allocate(layout, x.dtype, x.storage.device)
+    backend_for(x.storage.device).reduce(operator, start, out.operand, x.operand)
+    return out
+
+
+@lru_cache(maxsize=4096)
+def _arrange_product(
+    spec: tuple[str, str, str], left: Layout, right: Layout, like: Layout | None
+) -> tuple[Layout, list[Layout], int]:
+    """Return the result's layout; those of out, left and right at the seam; and the batch axes."""
+    a, b, c = spec
+    sizes = dict(zip(a + b, left.shape + right.shape, strict=True))
+    if tuple(sizes[label] for label in a) != left.shape:
+        raise ShapeError(f"matmul: shapes {left.shape} and {right.shape} do not fit {a},{b}->{c}")
+    batch = [label for label in c if label in a and label in b]
+    rows, columns = [n for n in c if n not in b], [n for n in c if n not in a]
+    inner = [label for label in a if label not in c]
+    groups = batch + rows + columns, batch + rows + inner, batch + inner + columns
+
+    shape = tuple(sizes[label] for label in c)
+    if like is None:
+        out = contiguous(shape)
+    elif is_dense(like):
+        out = dense_like(like)
+    else:
+        out = dense_in_order(shape, [c.index(label) for label in groups[0]])
+    operands = zip((out, left, right), (c, a, b), groups, strict=True)
+    at_seam = [permute(x, tuple(has.index(n) for n in wants)) for x, has, wants in operands]
+    return out, at_seam, len(batch)
+
+
+def contract(
+    left: Tensor, left_axes: str, right: Tensor, right_axes: str, out_axes: str,
+    like: Tensor | None = None,
+) -> Tensor:  # fmt: skip
+    """Multiply two tensors whose axes are named by letters, summing those not in `out_axes`.
+
+    Every letter is in at least two of the three. The result is contiguous, or if it is to be the
+    gradient of `like`, is stored in whichever order suits that.
+    """
+    device = device_of("matmul", (left, right))
+    if left.dtype is not right.dtype or left.dtype is DType.bool:
+        raise DTypeError(
+            f"matmul: cannot multiply {left.dtype} by {right.dtype}; "
+            "convert both to one numeric dtype with .to(dtype)"
+        )
+    spec, guide = (left_axes, right_axes, out_axes), None if like is None else like.layout
+    layout, at_seam, batch = _arrange_product(spec, left.layout, right.layout, guide)
+    if left.layout.size == 0 or right.layout.size == 0:
+        return full(layout, 0, left.dtype, device)
+    out = allocate(layout, left.dtype, device)
+    c, a, b = (
+        View(x.storage.buffer, at) for x, at in zip((out, left, right), at_seam, strict=True)
+    )
+    backend_for(device).matmul(c, a, b, batch)
+    return out
+
+
+def _check_lookup(operation: str, table: Tensor, index: Tensor, axis: int) -> str:
+    if index.dtype is not DType.int64:
+        raise DTypeError(f"{operation}: the index must be int64, not {index.dtype}")
+    if table.ndim != index.ndim or replaced(table.shape, axis) != replaced(index.shape, axis):
+        raise ShapeError(f"{operation}: an index of shape {index.shape} does not fit {table.shape}")
+    return device_of(operation, (table, index))
+
+
+def gather(source: Tensor, index: Tensor, axis: int) -> Tensor:
+    """Look up along an axis. The index must have come from `indices.in_range`."""
+    device = _check_lookup("gather", source, index, axis)
+    out = allocate(contiguous(index.shape), source.dtype, device)
+    if out.layout.size:
+        backend_for(device).gather(out.operand, source.operand, index.operand, axis)
+    return out
+
+
+def scatter_add(out: Tensor, source: Tensor, index: Tensor, axis: int) -> Tensor:
+    """Add into `out` along an axis. The index must have come from `indices.in_range`."""
+    device = _check_lookup("scatter_add", out, index, axis)
+    device_of("scatter_add", (out, source))
+    if source.dtype is not out.dtype or source.storage is out.storage:
+        source = copy(source, out.dtype)
+    out.storage.count_write()
+    if index.layout.size:
+        values = View(source.storage.buffer, expand(source.layout, index.shape))
+        backend_for(device).scatter_add(out.operand, values, index.operand, axis)
+    return out

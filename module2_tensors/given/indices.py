@@ -1,0 +1,79 @@
+"""Checks on the axes, indices and values that a user gives."""
+
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+
+from module0_operators.given.dtypes import DType
+from module2_tensors.given import compute
+from module2_tensors.given.devices import backend_for
+from module2_tensors.given.errors import DTypeError, RangeError, ShapeError
+from module2_tensors.given.tensor import Tensor
+
+
+def one_axis(operation: str, dim: int, ndim: int) -> int:
+    """Return an axis as a number from 0. As in PyTorch, a 0-D tensor accepts 0 and -1."""
+    count = max(ndim, 1)
+    if not -count <= operator.index(dim) < count:
+        raise IndexError(f"{operation}: axis {dim} is out of range, from {-count} to {count - 1}")
+    return dim % count
+
+
+def some_axes(operation: str, dim: int | Sequence[int] | None, ndim: int) -> tuple[int, ...]:
+    """Return axes as numbers from 0. None means all of them."""
+    if dim is None:
+        return tuple(range(ndim))
+    axes = tuple(
+        one_axis(operation, d, ndim) for d in (dim if isinstance(dim, Sequence) else [dim])
+    )
+    if len(set(axes)) < len(axes):
+        raise ShapeError(f"{operation}: {dim} names an axis twice")
+    return axes if ndim else ()
+
+
+def _offender(index: int, lowest: int, size: int) -> int:
+    return 0 if lowest <= index < size else index
+
+
+def _either(a: int, b: int) -> int:
+    return a if a else b
+
+
+def _confined(index: int, size: int) -> int:
+    return max(0, min(size - 1, index + size if index < 0 else index))
+
+
+def in_range(operation: str, index: Tensor, size: int, negative: bool = False) -> Tensor:
+    """Return indices that are safe to use on an axis of this size, and complain of any others.
+
+    A GPU or a jitted step cannot stop to look, so it raises the IndexError a little later, having
+    used the nearest valid index. `negative` allows counting from the end.
+    """
+
+    def complain(offender: np.ndarray) -> None:
+        if offender[0] or (size == 0 and index_count):
+            raise RangeError(f"{operation}: index {offender[0]} is out of range for size {size}")
+
+    if index.dtype is not DType.int64:
+        raise DTypeError(f"{operation}: indices must be int64, not {index.dtype}; use .long()")
+    index_count = index.layout.size
+    if size == 0:
+        complain(np.zeros(1, int))
+    offenders = compute.map(_offender, index, -size if negative else 0, size)
+    offender = compute.reduce(_either, 0, offenders, range(index.ndim))
+    backend_for(index.storage.device).verify(offender.storage.buffer, complain)
+    return compute.map(_confined, index, size)
+
+
+def demand(holds: Tensor | bool, error: type[Exception], message: str) -> None:
+    """Raise an error unless something holds everywhere: at once, or as late as `in_range` does."""
+
+    def complain(verdict: np.ndarray) -> None:
+        if not verdict[0]:
+            raise error(message)
+
+    if isinstance(holds, Tensor):
+        backend_for(holds.storage.device).verify(holds.all().storage.buffer, complain)
+    else:
+        complain(np.array([holds]))

@@ -1,0 +1,113 @@
+"""Reading and writing along one axis, at places that a tensor of indices chooses."""
+
+from typing import Any
+
+from module0_operators.given.dtypes import DType, widest
+from module2_tensors.given import compute
+from module2_tensors.given.compute import Operand
+from module2_tensors.given.errors import ShapeError
+from module2_tensors.given.indices import in_range, one_axis, some_axes
+from module2_tensors.given.shapes import as_shape
+from module2_tensors.given.tensor import Tensor
+from module2_tensors.layout import Shape, contiguous
+from module2_tensors.recording import record
+from module2_tensors.reduction_gradients import gather_along
+from module2_tensors.views import replaced
+
+
+def _corner(operation: str, x: Tensor, index: Tensor, whole: int | None = None) -> Tensor:
+    """Return the first part of `x`: as large as `index` on every axis, except the `whole` one."""
+    shape = index.shape if whole is None else replaced(index.shape, whole, x.size(whole))
+    if index.ndim != x.ndim or any(a > b for a, b in zip(shape, x.shape, strict=True)):
+        raise ShapeError(f"{operation}: an index of shape {index.shape} does not fit {x.shape}")
+    return x if shape == x.shape else x[tuple(map(slice, shape))]
+
+
+def along(index: Tensor, axis: int, ndim: int) -> Tensor:
+    """Lay a tensor's elements along one axis of `ndim`."""
+    return index.reshape(replaced((1,) * ndim, axis, index.numel()))
+
+
+def take(x: Tensor, index: Tensor, axis: int) -> Tensor:
+    """Return the slices along an axis that are listed in `index`, and known to be in range."""
+    shape = replaced(x.shape, axis, index.numel())
+    return gather_along(x, along(index, axis, x.ndim).expand(shape), axis)
+
+
+def spread(source: Tensor, index: Tensor, axis: int, size: int) -> Tensor:
+    """Return zeros, with `size` along the axis, into which `source` is added where `index` says."""
+    layout = contiguous(replaced(index.shape, axis, size))
+    out = compute.full(layout, 0, widest(source.dtype, DType.int64), source.storage.device)
+    compute.scatter_add(out, source, index, axis)
+    return record("scatter", out, [source], lambda g: [compute.gather(g, index, axis)], [index])
+
+
+def _is_last(index: Tensor, axis: int, size: int) -> Tensor:
+    """Return which entries are the last to name their place.
+
+    There is no primitive for a scattered maximum, so hold a knockout on the bits of the entries'
+    numbers, highest first: an entry without the bit is out if a rival for its place has it.
+    """
+    numbers = along(compute.counting((index.shape[axis],), index.device), axis, index.ndim)
+    is_in = index >= 0
+    for bit in reversed(range((index.shape[axis] - 1).bit_length())):
+        has_bit = is_in & ((numbers & 1 << bit) != 0)
+        rivals = compute.gather(spread(has_bit, index, axis, size), index, axis)
+        is_in = has_bit | (is_in & (rivals == 0))
+    return is_in
+
+
+def put(x: Tensor, index: Tensor, axis: int, source: Operand) -> Tensor:
+    """Return `x` with `source` at the places that `index` names. Of several, the last stays.
+
+    The indices are in range. On the other axes, `index` has the size of `x` or is broadcast.
+    """
+    size, shape = x.shape[axis], replaced(x.shape, axis, index.shape[axis])
+    is_named = spread(index >= 0, index, axis, size) > 0
+    if not isinstance(source, Tensor):
+        return x.masked_fill(is_named, source)
+    last = source.to(x).expand(shape).masked_fill(~_is_last(index, axis, size), 0)
+    return spread(last, index.expand(shape), axis, size).where(is_named, x)
+
+
+def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    axis = one_axis("gather", dim, x.ndim)
+    table = _corner("gather", x, index, axis)
+    return gather_along(table, in_range("gather", index, x.shape[axis]), axis)
+
+
+def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    if index.ndim > 1:
+        raise IndexError(f"index_select: the index must have one axis, not shape {index.shape}")
+    axis = one_axis("index_select", dim, x.ndim)
+    return take(x, in_range("index_select", index, x.size(axis)), axis)
+
+
+def flip(x: Tensor, *axes: Any, dims: Shape = ()) -> Tensor:
+    for axis in some_axes("flip", as_shape(axes or dims), x.ndim):
+        x = take(x, x.shape[axis] - 1 - compute.counting((x.shape[axis],), x.device), axis)
+    return x
+
+
+def scatter_(x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None) -> Tensor:
+    axis = one_axis("scatter", dim, x.ndim)
+    part = _corner("scatter", x, index, axis)
+    source = _corner("scatter", src, index) if isinstance(src, Tensor) else src
+    places = in_range("scatter", index, x.shape[axis])
+    part.copy_(put(part, places, axis, value if src is None else source))
+    return x
+
+
+def scatter_add_(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    axis = one_axis("scatter_add", dim, x.ndim)
+    part, source = _corner("scatter_add", x, index, axis), _corner("scatter_add", src, index)
+    part += spread(source, in_range("scatter_add", index, x.shape[axis]), axis, x.shape[axis])
+    return x
+
+
+def scatter(x: Tensor, *args: Any, **options: Any) -> Tensor:
+    return scatter_(x.clone(), *args, **options)
+
+
+def scatter_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    return scatter_add_(x.clone(), dim, index, src)

@@ -1,0 +1,100 @@
+"""Random numbers as a map: each is a hash of the seed, a count of the draws, and its own index.
+
+With no state inside a kernel, any thread can work out any element, and every back end draws the
+same numbers.
+"""
+
+import math
+import secrets
+from dataclasses import dataclass, field
+
+from module0_operators.given.dtypes import DType
+from module0_operators.given.primitives import cos, log, sqrt
+from module0_operators.given.tracing import Operator
+from module2_tensors.given import compute
+from module2_tensors.given.tensor import Tensor
+from module2_tensors.layout import Shape, contiguous
+
+LOW = 0xFFFFFFFF
+SALT = 0x5BD1E995 << 32  # Makes a second key from a first.
+
+
+def _mix(bits: int) -> int:
+    """Scramble 32 bits. The multipliers come from the hash-prospector project's search."""
+    bits = ((bits ^ bits >> 16) * 0x21F0AAAD) & LOW
+    bits = ((bits ^ bits >> 15) * 0x735A2D97) & LOW
+    return bits ^ bits >> 15
+
+
+@dataclass
+class Generator:
+    """A stream of random numbers. It serves every device alike, whichever one it names."""
+
+    seed: int = 0
+    draws: int = 0
+    device: str = field(default="cpu", kw_only=True)
+
+    def manual_seed(self, seed: int) -> "Generator":
+        self.seed, self.draws = int(seed), 0
+        return self
+
+    def next_key(self) -> int:
+        """Return 63 bits that differ from one draw to the next, and from one seed to another."""
+        self.draws += 1
+        low = _mix(_mix(self.seed & LOW) + self.draws & LOW)
+        high = _mix(low ^ _mix((self.seed >> 32) + self.draws & LOW))
+        return (high >> 1) << 32 | low
+
+
+default_generator = Generator(secrets.randbits(63))
+manual_seed = default_generator.manual_seed
+
+
+def _hash(key: int, place: int) -> int:
+    return _mix(_mix((place + key) & LOW) ^ key >> 32)
+
+
+def _bits(key: int, row: int, width: int, column: int) -> int:
+    place = row * width + column
+    return (_hash(key, place) >> 1) << 32 | _hash(key ^ SALT, place)
+
+
+def _uniform(key: int, row: int, width: int, column: int) -> float:
+    return (_hash(key, row * width + column) >> 8) * 2.0**-24
+
+
+def _normal(key: int, row: int, width: int, column: int) -> float:
+    radius = sqrt(-2.0 * log(1.0 - _uniform(key, row, width, column)))
+    return radius * cos(2.0 * math.pi * _uniform(key ^ SALT, row, width, column))
+
+
+def _draw(
+    operator: Operator, shape: Shape, dtype: DType, device: str, generator: Generator | None
+) -> Tensor:
+    key = compute.live((generator or default_generator).next_key, DType.int64, device)
+    rows = compute.counting((*shape[:-1], 1) if shape else (), device)
+    columns = compute.counting(shape[-1:], device)
+    width = compute.scalar(columns.layout.size, DType.int64, device)
+    out = compute.allocate(contiguous(shape), dtype, device)
+    return compute.map(operator, key, rows, width, columns, out=out)
+
+
+def uniform(
+    shape: Shape, dtype: DType = DType.float32, device: str = "cpu",
+    generator: Generator | None = None,
+) -> Tensor:  # fmt: skip
+    """Return multiples of 2**-24, spread evenly from 0 up to but not including 1."""
+    return _draw(_uniform, shape, dtype, device, generator)
+
+
+def normal(
+    shape: Shape, dtype: DType = DType.float32, device: str = "cpu",
+    generator: Generator | None = None,
+) -> Tensor:  # fmt: skip
+    """Return normally distributed numbers, with mean 0 and variance 1."""
+    return _draw(_normal, shape, dtype, device, generator)
+
+
+def bits(shape: Shape, device: str = "cpu", generator: Generator | None = None) -> Tensor:
+    """Return integers of 63 random bits."""
+    return _draw(_bits, shape, DType.int64, device, generator)

@@ -1,0 +1,143 @@
+"""Sums, means and maxima along axes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from module0_operators.arithmetic import maximum, minimum
+from module0_operators.given.dtypes import DType, widest
+from module2_tensors.given import compute
+from module2_tensors.given.errors import DTypeError, ShapeError
+from module2_tensors.given.indices import some_axes
+from module2_tensors.given.tensor import Tensor
+from module2_tensors.recording import detach, record
+from module2_tensors.reduction_gradients import max_over, sum_over
+
+Dims = int | Sequence[int] | None
+
+LOWEST = {DType.bool: False, DType.int64: -(2**63)}
+NOWHERE = 2**63 - 1
+
+
+class ValuesAndIndices(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def _axes(operation: str, x: Tensor, dim: Dims) -> tuple[int, ...]:
+    """Return the axes to reduce. As in PyTorch, to name none is to name them all."""
+    return some_axes(operation, dim, x.ndim) or tuple(range(x.ndim))
+
+
+def _finish(x: Tensor, axes: tuple[int, ...], keepdim: bool) -> Tensor:
+    return x if keepdim else x.view([size for axis, size in enumerate(x.shape) if axis not in axes])
+
+
+def _axes_to_choose_from(operation: str, x: Tensor, dim: Dims) -> tuple[int, ...]:
+    axes = _axes(operation, x, dim)
+    if 0 in (x.shape[axis] for axis in axes):
+        raise ShapeError(f"{operation}: axes {axes} of shape {x.shape} have no elements")
+    return axes
+
+
+def _largest(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+    return compute.reduce(maximum, LOWEST.get(x.dtype, -math.inf), x, axes)
+
+
+def sum(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    axes = _axes("sum", x, dim)
+    return _finish(sum_over(x.to(dtype or widest(x.dtype, DType.int64)), axes), axes, keepdim)
+
+
+def mean(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    x, axes = x.to(dtype), _axes("mean", x, dim)
+    if not x.dtype.is_floating_point:
+        raise DTypeError(f"mean: the tensor is {x.dtype}; convert it with .float()")
+    return sum(x, axes, keepdim) / math.prod(x.shape[axis] for axis in axes)
+
+
+def amax(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Return the largest values. Ties share the gradient."""
+    axes = _axes_to_choose_from("amax", x, dim)
+    largest = max_over(x, axes) if x.dtype.is_floating_point else _largest(x, axes)
+    return _finish(largest, axes, keepdim)
+
+
+def _place_if_largest(x: float, largest: float, place: int) -> int:
+    return place if x == largest or x != x else NOWHERE
+
+
+def _gradient_if_first(grad_out: float, place: int, first: int) -> float:
+    return grad_out if place == first else 0.0
+
+
+def _places(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+    shape = tuple(size if axis in axes else 1 for axis, size in enumerate(x.shape))
+    return compute.counting(shape, x.storage.device)
+
+
+def _first_place(x: Tensor, largest: Tensor, axes: tuple[int, ...]) -> Tensor:
+    places = compute.map(_place_if_largest, x, largest, _places(x, axes), dtype=DType.int64)
+    return compute.reduce(minimum, NOWHERE, places, axes)
+
+
+def argmax(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """Return where the largest values are. In a tie the first wins, and NaN beats any number."""
+    axes = _axes_to_choose_from("argmax", x, dim)
+    return _finish(_first_place(x, _largest(x, axes), axes), axes, keepdim)
+
+
+def first_max(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Return the largest values. Unlike in `amax`, the first of a tie gets the whole gradient."""
+    axes = _axes_to_choose_from("max", x, dim)
+    out = _largest(x, axes)
+    largest = detach(out)
+
+    def backward(grad_out: Tensor) -> list[Tensor]:
+        first = _first_place(x, largest, axes)
+        return [compute.map(_gradient_if_first, grad_out, _places(x, axes), first)]
+
+    return _finish(record("max", out, [x], backward, saved=[x, largest]), axes, keepdim)
+
+
+def _upside_down(x: Tensor) -> Tensor:
+    """Reverse the order of the values, so that a minimum is a maximum. Twice changes nothing."""
+    return -x if x.dtype.is_floating_point else ~x
+
+
+def amin(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    _axes_to_choose_from("amin", x, dim)
+    return _upside_down(amax(_upside_down(x), dim, keepdim))
+
+
+def argmin(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    _axes_to_choose_from("argmin", x, dim)
+    return argmax(_upside_down(detach(x)), dim, keepdim)
+
+
+def max(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+    """Return the largest of all, the larger of two tensors, or along an axis values and indices."""
+    if isinstance(dim, Tensor):
+        return x.maximum(dim)
+    if dim is None:
+        return amax(x, None, keepdim)
+    return ValuesAndIndices(first_max(x, dim, keepdim), argmax(x, dim, keepdim))
+
+
+def min(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+    if isinstance(dim, Tensor):
+        return x.minimum(dim)
+    if dim is None:
+        return amin(x, None, keepdim)
+    indices = argmin(x, dim, keepdim)
+    return ValuesAndIndices(_upside_down(first_max(_upside_down(x), dim, keepdim)), indices)
+
+
+def any(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    axes = some_axes("any", dim, x.ndim)
+    return _finish(_largest(x.bool(), axes), axes, keepdim)
+
+
+def all(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    axes = some_axes("all", dim, x.ndim)
+    return _finish(compute.reduce(minimum, True, x.bool(), axes), axes, keepdim)

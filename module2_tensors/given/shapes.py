@@ -1,0 +1,174 @@
+"""Tensor methods that make views, with their arguments checked."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from module2_tensors import broadcasting, views
+from module2_tensors import layout as layouts
+from module2_tensors.given import compute
+from module2_tensors.given.backend import identity
+from module2_tensors.given.errors import ShapeError
+from module2_tensors.given.history import grad_mode
+from module2_tensors.given.indices import one_axis, some_axes
+from module2_tensors.given.tensor import Tensor
+from module2_tensors.layout import Layout, Shape
+from module2_tensors.recording import record
+
+
+def view_of(x: Tensor, layout: Layout) -> Tensor:
+    """Return another view of a tensor's elements, which shares its history unless in no_grad."""
+    out = Tensor(x.storage, layout)
+    if grad_mode.enabled:
+        out.base = x.owner
+    return out
+
+
+def size(x: Tensor, dim: int | None = None) -> Any:
+    if dim is not None and not x.layout.shape:
+        raise IndexError(f"size: a 0-D tensor has no axis {dim}")
+    return x.shape if dim is None else x.layout.shape[one_axis("size", dim, x.ndim)]
+
+
+def stride(x: Tensor, dim: int | None = None) -> Any:
+    return x.layout.strides if dim is None else x.layout.strides[dim]
+
+
+def is_contiguous(x: Tensor) -> bool:
+    return layouts.is_contiguous(x.layout)
+
+
+def as_shape(sizes: Sequence[Any]) -> Shape:
+    """Accept `f(2, 3)` and `f((2, 3))` alike."""
+    if len(sizes) == 1 and isinstance(sizes[0], tuple | list):
+        sizes = sizes[0]
+    return tuple(map(operator.index, sizes))
+
+
+def permute(x: Tensor, *axes: Any, dims: Shape = ()) -> Tensor:
+    order = some_axes("permute", as_shape(axes or dims), x.ndim)
+    if len(order) != x.ndim:
+        raise ShapeError(f"permute: {order} must name every axis of shape {x.shape} once")
+    return view_of(x, views.permute(x.layout, order))
+
+
+def transpose(x: Tensor, dim0: int, dim1: int) -> Tensor:
+    a, b = one_axis("transpose", dim0, x.ndim), one_axis("transpose", dim1, x.ndim)
+    order = tuple(b if axis == a else a if axis == b else axis for axis in range(x.ndim))
+    return view_of(x, views.permute(x.layout, order))
+
+
+def expand(x: Tensor, *size: Any) -> Tensor:
+    wanted = as_shape(size)
+    old = (-1,) * (len(wanted) - x.ndim) + x.shape
+    shape = tuple(kept if new == -1 else new for new, kept in zip(wanted, old, strict=False))
+    try:
+        if min(shape, default=0) < 0:
+            raise ShapeError(f"shape {x.shape} does not stretch to {wanted}")
+        return view_of(x, broadcasting.expand(x.layout, shape))
+    except ValueError as error:
+        raise ShapeError(f"expand: {error}") from None
+
+
+@lru_cache(maxsize=4096)
+def _reshaped(operation: str, layout: Layout, wanted: Shape) -> Layout | None:
+    known = math.prod(size for size in wanted if size != -1)
+    shape = tuple(layout.size // known if size == -1 and known > 0 else size for size in wanted)
+    if wanted.count(-1) > 1 or min(shape, default=0) < 0 or math.prod(shape) != layout.size:
+        raise ShapeError(f"{operation}: shape {layout.shape} cannot become {wanted}")
+    return views.reshape(layout, shape)
+
+
+def view(x: Tensor, *shape: Any) -> Tensor:
+    layout = _reshaped("view", x.layout, as_shape(shape))
+    if layout is None:
+        raise ShapeError(
+            f"view: shape {x.shape} with strides {x.layout.strides} cannot become "
+            f"{as_shape(shape)} without a copy; use reshape"
+        )
+    return view_of(x, layout)
+
+
+def reshape(x: Tensor, *sizes: Any, shape: Shape = ()) -> Tensor:
+    shape = sizes or shape
+    layout = _reshaped("reshape", x.layout, as_shape(shape))
+    return view(contiguous(x), *shape) if layout is None else view_of(x, layout)
+
+
+def contiguous(x: Tensor) -> Tensor:
+    if layouts.is_contiguous(x.layout):
+        return x
+    out = compute.allocate(layouts.contiguous(x.shape), x.dtype, x.storage.device)
+    return record("contiguous", compute.map(identity, x, out=out), [x], lambda grad: [grad])
+
+
+def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+    start, end = one_axis("flatten", start_dim, x.ndim), one_axis("flatten", end_dim, x.ndim) + 1
+    if start >= end:
+        raise ShapeError(f"flatten: axis {start_dim} comes after axis {end_dim}")
+    return reshape(x, *x.shape[:start], math.prod(x.shape[start:end]), *x.shape[end:])
+
+
+def unsqueeze(x: Tensor, dim: int) -> Tensor:
+    axis = one_axis("unsqueeze", dim, x.ndim + 1)
+    return view(x, (*x.shape[:axis], 1, *x.shape[axis:]))
+
+
+def unfold(x: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    axis = one_axis("unfold", dimension, x.ndim)
+    if not (x.ndim and 0 < size <= x.shape[axis] and step > 0):
+        raise ShapeError(f"unfold: no window of {size}, step {step}, fits axis {axis} of {x.shape}")
+    return view_of(x, views.unfold(x.layout, axis, size, step))
+
+
+def squeeze(x: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
+    axes = some_axes("squeeze", dim, x.ndim)
+    return view(x, [size for axis, size in enumerate(x.shape) if size != 1 or axis not in axes])
+
+
+def unflatten(x: Tensor, dim: int, sizes: Shape) -> Tensor:
+    return view(x, views.replaced(x.shape, one_axis("unflatten", dim, x.ndim), *sizes))
+
+
+def t(x: Tensor) -> Tensor:
+    if x.ndim > 2:
+        raise ShapeError(f"t: shape {x.shape} has more than two axes; use transpose")
+    return transpose(x, 0, -1)
+
+
+def _as_other(method: Callable[..., Tensor]) -> Callable[[Tensor, Tensor], Tensor]:
+    return lambda x, other: method(x, other.shape)
+
+
+view_as, reshape_as, expand_as = map(_as_other, (view, reshape, expand))
+
+
+def selected(operation: str, layout: Layout, axis: int, index: int) -> Layout:
+    count = layout.shape[axis]
+    if not -count <= index < count:
+        raise IndexError(f"{operation}: {index} is out of range for size {count} in {layout.shape}")
+    return views.select(layout, axis, index % count)
+
+
+def select(x: Tensor, dim: int, index: int) -> Tensor:
+    axis = one_axis("select", dim, x.ndim)
+    return view_of(x, selected("select", x.layout, axis, operator.index(index)))
+
+
+def narrow(x: Tensor, dim: int, start: int, length: int) -> Tensor:
+    count, length = size(x, dim), operator.index(length)
+    first = operator.index(start + count if start < 0 else start)
+    if not 0 <= first <= first + length <= count:
+        raise ShapeError(f"narrow: {length} from {start} do not fit axis {dim} of shape {x.shape}")
+    return view_of(x, views.slice_axis(x.layout, dim % x.ndim, first, first + length))
+
+
+def diagonal(x: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """Return the diagonal as a last axis: one step along it is a step along both of the others."""
+    pair = some_axes("diagonal", (dim1, dim2), x.ndim)
+    matrices = permute(x, *(axis for axis in range(x.ndim) if axis not in pair), *pair)
+    shape, strides, start = matrices[..., max(-offset, 0) :, max(offset, 0) :].layout
+    layout = Layout((*shape[:-2], min(shape[-2:])), (*strides[:-2], sum(strides[-2:])), start)
+    return view_of(x, layout)

@@ -1,0 +1,138 @@
+"""Compile a plain Python function with Numba, along with every function that it calls.
+
+Numba's own disk cache misses edits to a called function, and never hits for a closure, so kernels
+use `cache.py` instead. Set NUMBA_DISABLE_JIT=1 to run hand-written kernels as plain Python.
+"""
+
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from functools import cache as remember
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+# Idle OpenMP threads spin for milliseconds by default, which starves any other busy process.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
+import numba
+from numba.core import caching, ccallback, compiler, serialize
+from numba.extending import is_jitted
+
+from module0_operators.given.rebind import names_in, rebind
+from module3_kernels.given import cache
+
+LIBRARIES = {"numba", "numpy", *sys.stdlib_module_names}
+natives: set[Callable[..., Any]] = set()  # Functions whose compiled version is written separately.
+
+
+@remember
+def _file_digest(module: str) -> str:
+    return cache.digest(Path(sys.modules[module].__file__ or "").read_text("utf-8"))
+
+
+def _is_plain(value: Any) -> bool:
+    """Return whether this is one of our own Python functions, to be compiled with its caller."""
+    ours = isinstance(value, FunctionType) and value.__module__.partition(".")[0] not in LIBRARIES
+    return ours and value not in natives
+
+
+def _describe(value: Any, names: list[str], seen: dict[int, int]) -> object:
+    """Return all that matters about a value to the compiled code that mentions it."""
+    if is_jitted(value):
+        return sorted(map(str, value.targetoptions)), _describe(value.py_func, names, seen)
+    if isinstance(value, CodeType):
+        constants = _describe(value.co_consts, names, seen)
+        return value.co_code, value.co_names, value.co_argcount, constants
+    if isinstance(value, tuple | list):
+        return [_describe(item, names, seen) for item in value]
+    if _is_plain(value):
+        if id(value) in seen:
+            return seen[id(value)]
+        seen[id(value)] = len(seen)
+        names = names_in(value.__code__)
+        used = [value.__globals__.get(name) for name in names]
+        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        return _describe([value.__code__, value.__defaults__, used, enclosed], names, seen)
+    if isinstance(value, ModuleType):
+        if value.__name__.partition(".")[0] in LIBRARIES:
+            return value.__name__
+        return [_describe(vars(value).get(n), [m for m in names if m != n], seen) for n in names]
+    if isinstance(value, FunctionType) and value in natives:
+        return value.__name__, _file_digest(value.__module__)
+    if callable(value):
+        return getattr(value, "__name__", type(value).__name__)
+    return pickle.dumps(value) if hasattr(value, "shape") else repr(value)
+
+
+def fingerprint(function: Callable[..., Any]) -> str:
+    """Return a hash of a function's code, its constants, and the functions that it uses."""
+    return cache.digest(_describe(function, [], {}))
+
+
+class _DiskCache(caching.NullCache):
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+    def _entry(self, signature: Any, codegen: Any) -> str:
+        tools = sys.version_info[:2], numba.__version__, _file_digest(__name__)
+        machine = codegen.magic_tuple(), numba.config.BOUNDSCHECK
+        return cache.digest(self.key, str(signature), tools, machine)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        self.codegen = context.codegen()
+        if entry := cache.load(self._entry(signature, self.codegen)):
+            context.refresh()
+            return compiler.CompileResult._rebuild(context, *pickle.loads(entry))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:
+            cache.save(self._entry(signature, self.codegen), serialize.dumps(result._reduce()))
+
+
+def _prepared(function: Any, key: str, options: dict[str, Any]) -> Any:
+    """Return a copy of a function whose helpers are compiled too, under a name of its own."""
+    shared = {name: option for name, option in options.items() if name != "parallel"}
+    frozen = tuple(shared.items())
+    copy = rebind(function, lambda value: _helper(value, frozen) if _is_plain(value) else value)
+    copy.__qualname__ = f"{function.__name__}_{key}"  # Cached code is linked by name.
+    return copy
+
+
+@remember
+def _helper(function: Any, options: tuple[tuple[str, Any], ...]) -> Any:
+    copy = _prepared(function, cache.digest(fingerprint(function), options), dict(options))
+    inside = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(copy, **inside, **_flags(options))
+
+
+def _flags(options: Any) -> dict[str, Any]:
+    """Division by zero gives an infinity, as in module 0. No flag may assume that NaN is absent."""
+    flags = dict(options)
+    reorder = flags.pop("reorder", False)
+    return {
+        **flags,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract"} if reorder else False,
+    }
+
+
+def compiled(function: Callable[..., Any], parallel: bool = False, reorder: bool = False) -> Any:
+    """Return the compiled function. `reorder` lets sums be regrouped, so that they vectorise."""
+    options = {"parallel": parallel, "reorder": reorder}
+    key = cache.digest(fingerprint(function), options)
+    kernel = numba.njit(_prepared(function, key, options), no_cfunc_wrapper=True, **_flags(options))
+    kernel._cache = _DiskCache(key)
+    return kernel
+
+
+def compiled_callback(function: Callable[..., Any], *parameters: Any) -> Any:
+    """Return the function compiled for C's calling convention, with an `address`."""
+    key, options = fingerprint(function), {"reorder": False}
+    signature = parameters, numba.void
+    callback = ccallback.CFunc(_prepared(function, key, options), signature, {}, _flags(options))
+    callback._cache = _DiskCache(key)
+    callback.compile()
+    return callback

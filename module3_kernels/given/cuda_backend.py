@@ -1,0 +1,159 @@
+"""The back end made of the CUDA tasks. Nothing in it waits for the GPU except a download."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
+
+import numpy as np
+from numba import cuda
+
+from module0_operators.given.dtypes import DType
+from module0_operators.given.expression import rounded
+from module0_operators.given.tracing import Operator, trace
+from module2_tensors.broadcasting import expand
+from module2_tensors.given.backend import Backend, identity, matmul_flat
+from module2_tensors.given.view import Buffer, View
+from module2_tensors.layout import Layout, contiguous
+from module2_tensors.views import permute
+from module3_kernels.cuda_axis_reduce import reduce_on_gpu
+from module3_kernels.cuda_block_reduce import reduce_blocks
+from module3_kernels.cuda_map import map_on_gpu
+from module3_kernels.cuda_matmul import naive_matmul
+from module3_kernels.cuda_registers import register_kernel, register_matmul
+from module3_kernels.cuda_scatter import gather_on_gpu, scatter_add_on_gpu
+from module3_kernels.cuda_tiles import TILE, count_tiles, tiled_kernel, tiled_matmul
+from module3_kernels.given import cuda_driver, source
+from module3_kernels.given.cuda_launcher import Launcher
+from module3_kernels.given.gpu import THREADS, DeviceFunction, Launch, blocks_for, device_function
+from module3_kernels.given.gpu_memory import DeviceBuffer, Pool
+from module3_kernels.given.progress import is_written
+from module3_kernels.merge_axes import merge_axes
+
+MATMULS = {"naive": naive_matmul, "tiled": tiled_matmul, "registers": register_matmul}
+SCOPE = source.SCOPE | {"where": cuda.jit(device=True)(source.where), "floor": math.floor}
+LONGEST_FOLD = 64 * THREADS  # A single fold that is longer is shared among blocks.
+MOST_CHECKS = 4096  # Those that wait for a download each hold a block of memory.
+
+
+@cache
+def on_device(operator: Operator, inputs: tuple[DType, ...], result: DType) -> DeviceFunction:
+    names = [f"x{n}" for n in range(len(inputs))]
+    lines, (answer,) = source.python_lines([trace(operator, inputs, result)], names)
+    return device_function(", ".join(names), [*lines, f"return {answer}"], SCOPE)
+
+
+@cuda.jit
+def put(buffer: Buffer, value: float) -> None:
+    buffer[0] = value
+
+
+@lru_cache(maxsize=4096)
+def merged(*layouts: Layout) -> list[Layout]:
+    """Merge axes, in the first layout's order in memory, so that neighbours write side by side."""
+    order = sorted(range(len(layouts[0].shape)), key=lambda axis: -layouts[0].strides[axis])
+    fewer = merge_axes([permute(layout, tuple(order)) for layout in layouts])
+    return [x if x.shape else Layout((1,), (1,), x.offset) for x in fewer]
+
+
+def best_matmul(out: View, inner: int) -> str:
+    """Choose the largest tiles that have been written, and that the product would mostly fill."""
+    _, rows, columns = out.shape
+    enough_blocks = min(rows, columns) >= 96 and count_tiles(out, 128) >= 64
+    if enough_blocks and is_written(register_kernel.__wrapped__):
+        return "registers"
+    fills = min(rows, columns, inner) >= TILE // 2
+    return "tiled" if fills and is_written(tiled_kernel.__wrapped__) else "naive"
+
+
+class CudaBackend(Backend):
+    """`matmul` forces one of MATMULS. Given a `pool` and a `launch`, it needs no real GPU."""
+
+    device = "cuda"
+
+    def __init__(
+        self, matmul: str | None = None, pool: Pool | None = None, launch: Launch | None = None
+    ) -> None:
+        if matmul is not None and matmul not in MATMULS:
+            raise ValueError(f"there is no matmul {matmul!r}: choose from {', '.join(MATMULS)}")
+        self.forced_matmul = matmul
+        self.pool = pool or Pool(cuda_driver.driver())
+        self.launch = launch or Launcher(cuda_driver.driver())
+        self.checks: list[tuple[Buffer, Callable[[np.ndarray], None]]] = []
+        self._constant = lru_cache(maxsize=1024)(self._put)
+
+    def allocate(self, size: int, dtype: DType) -> Buffer:
+        return DeviceBuffer(self.pool, size, dtype)
+
+    def upload(self, array: np.ndarray) -> Buffer:
+        buffer = DeviceBuffer(self.pool, array.size, array.dtype)
+        buffer.write(array)
+        return buffer
+
+    def download(self, buffer: Buffer) -> np.ndarray:
+        self.synchronize()
+        return buffer.read()
+
+    def synchronize(self) -> None:
+        """Wait for all the work so far, and raise the first error that it has found."""
+        self.pool.driver.synchronize()
+        checks, self.checks = self.checks, []
+        for buffer, check in checks:
+            check(buffer.read())
+
+    def verify(self, buffer: Buffer, check: Callable[[np.ndarray], None]) -> None:
+        self.checks.append((buffer, check))
+        if len(self.checks) >= MOST_CHECKS:
+            self.synchronize()
+
+    def scalar(self, value: float, dtype: DType) -> Buffer:
+        return self._constant(repr(value), value, dtype)  # The text tells -0.0 from 0.0.
+
+    def _put(self, text: str, value: float, dtype: DType) -> Buffer:
+        """Send a number as a kernel's argument, since a copy from the host may have to wait."""
+        buffer = self.allocate(1, dtype)
+        self.launch(put, 1, 1, buffer, buffer.dtype.type(rounded(value, dtype)))
+        return buffer
+
+    def map(self, operator: Operator, out: View, inputs: Sequence[View], add: bool = False) -> None:
+        function = on_device(operator, tuple([x.dtype for x in inputs]), out.dtype)
+        layouts = merged(out.layout, *[x.layout for x in inputs])
+        out, *inputs = [View(x.buffer, at) for x, at in zip((out, *inputs), layouts, strict=True)]
+        run = partial(map_on_gpu, self.launch, function, inputs=inputs, add=add)
+        self._add_into(out, run) if add else run(out)
+
+    def _add_into(self, out: View, add: Callable[[View], None]) -> None:
+        """A GPU has no atomics on single bytes, so booleans are added as integers."""
+        if out.dtype is not DType.bool:
+            return add(out)
+        whole = contiguous((out.buffer.size,))
+        counts = self.allocate(whole.size, DType.int64)
+        self.map(identity, View(counts, whole), [View(out.buffer, whole)])
+        add(View(counts, out.layout))
+        self.map(identity, View(out.buffer, whole), [View(counts, whole)])
+
+    def reduce(self, operator: Operator, start: float, out: View, source: View) -> None:
+        function = on_device(operator, (out.dtype, out.dtype), out.dtype)
+        start = rounded(start, out.dtype)
+        reading, writing = merged(source.layout, expand(out.layout, source.shape))
+        source = View(source.buffer, reading)
+        while out.layout.size == 1 and source.layout.size > LONGEST_FOLD:
+            fewer = contiguous((blocks_for(source.layout.size, THREADS),))
+            totals = View(self.allocate(fewer.size, out.dtype), fewer)
+            reduce_blocks(self.launch, function, start, totals, source)
+            source, writing = totals, Layout(fewer.shape, (0,), out.layout.offset)
+        kept = tuple(n if step else 1 for n, step in zip(writing.shape, writing.strides))
+        out = View(out.buffer, writing._replace(shape=kept))
+        reduce_on_gpu(self.launch, function, start, out, source)
+
+    def matmul(self, out: View, left: View, right: View, batch: int) -> None:
+        def multiply(out: View, left: View, right: View) -> None:
+            name = self.forced_matmul or best_matmul(out, left.shape[2])
+            MATMULS[name](self.launch, out, left, right)
+
+        matmul_flat(self, multiply, out, left, right, batch)
+
+    def gather(self, out: View, source: View, index: View, axis: int) -> None:
+        gather_on_gpu(self.launch, out, source, index, axis)
+
+    def scatter_add(self, out: View, source: View, index: View, axis: int) -> None:
+        self._add_into(out, lambda into: scatter_add_on_gpu(self.launch, into, source, index, axis))

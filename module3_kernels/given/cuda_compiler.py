@@ -1,0 +1,95 @@
+"""From a `numba.cuda` kernel to machine code for one kind of GPU. This needs no GPU."""
+
+import importlib.util
+import re
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from types import CodeType, ModuleType, SimpleNamespace
+from typing import Any
+from unittest.mock import patch
+
+import numba
+import numpy as np
+from numba import cuda
+
+from module0_operators.given.rebind import names_in, rebind
+from module3_kernels.given import cache as disk
+
+Capability = tuple[int, int]  # A generation of GPU: (7, 5) is sm_75.
+
+
+@cache
+def is_installed() -> bool:
+    """Return whether numba-cuda and the NVIDIA libraries that it compiles with are all here."""
+    if not importlib.util.find_spec("numba_cuda") or cuda.compile_ptx is None:  # Its simulator.
+        return False
+    from cuda.bindings import nvjitlink, nvvm
+
+    try:
+        return bool(nvvm.version() and nvjitlink.version())
+    except RuntimeError:
+        return False
+
+
+def signature(argument: Any) -> Any:
+    """Return the Numba type of a kernel's argument. A buffer is an array, wherever it lives."""
+    if isinstance(argument, tuple):
+        named = type(argument) if hasattr(argument, "_fields") else None
+        return numba.types.BaseTuple.from_types([signature(x) for x in argument], named)
+    return numba.typeof(np.empty(0, argument.dtype) if hasattr(argument, "address") else argument)
+
+
+def to_ptx(kernel: Any, arguments: tuple[Any, ...], capability: Capability) -> str:
+    """Return a kernel in NVIDIA's assembly language, for arguments of these types."""
+    vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 needs it; NumPy 2.5 dropped it.
+    # For a device function, numba-cuda ignores `cc` and asks a GPU, which there may not be.
+    target = SimpleNamespace(compute_capability=capability)
+    with patch("numba.cuda.dispatcher.get_current_device", lambda: target):
+        return cuda.compile_ptx(kernel.py_func, tuple(map(signature, arguments)), cc=capability)[0]
+
+
+def to_cubin(ptx: str, capability: Capability) -> bytes:
+    """Assemble PTX. A driver could too, but not one that is older than the compiler."""
+    from cuda.bindings import nvjitlink
+
+    linker = nvjitlink.create(1, ["-arch=sm_{}{}".format(*capability)])
+    try:
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx.encode()), "ptx")
+        nvjitlink.complete(linker)
+        cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        nvjitlink.get_linked_cubin(linker, cubin)
+        return bytes(cubin)
+    finally:
+        nvjitlink.destroy(linker)
+
+
+def fingerprint(value: Any, names: Sequence[str] = ()) -> Any:
+    """Describe a kernel and all that it calls or encloses, alike in every process."""
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, [fingerprint(x) for x in value.co_consts]
+    if hasattr(value, "py_func"):
+        code = value.py_func.__code__
+        used: list[Any] = [code, value.py_func.__defaults__]
+        rebind(value.py_func, used.append)
+        return [fingerprint(x, names_in(code)) for x in used]
+    if isinstance(value, ModuleType):  # Of a module outside the libraries, what the code names.
+        parts = {} if value in (cuda, numba, np) else vars(value)
+        return value.__name__, [fingerprint(parts[name]) for name in names if name in parts]
+    return (value.dtype, value.tolist()) if isinstance(value, np.ndarray) else repr(value)
+
+
+def compile_kernel(
+    kernel: Any, arguments: tuple[Any, ...], target: Capability
+) -> tuple[bytes, str]:
+    """Return a kernel's machine code, and its name in there."""
+    tools = sys.version, version("numba-cuda"), version("cuda-bindings"), numba.__version__
+    key = disk.digest("cubin", tools, target, fingerprint(kernel), str(signature(arguments)))
+    entry = disk.load(key)
+    if entry is None:
+        ptx = to_ptx(kernel, arguments, target)
+        entry = re.findall(r"\.entry ([^\s(]+)", ptx)[0].encode() + b"\0" + to_cubin(ptx, target)
+        disk.save(key, entry)
+    name, _, cubin = entry.partition(b"\0")
+    return cubin, name.decode()

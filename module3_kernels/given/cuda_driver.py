@@ -1,0 +1,106 @@
+"""The few calls of NVIDIA's driver that the framework needs: a `gpu_memory.Driver`."""
+
+import importlib
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from module3_kernels.given.gpu_memory import GpuError, OutOfMemoryError
+
+INSTALL = (
+    'install the extra "cuda" (or "cuda12" for a driver older than 580), on Linux or Windows. '
+    "`bowdrill doctor` gives the command"
+)
+NO_GPU = "`bowdrill doctor` says more. The CUDA tasks need no GPU, and device='cpu' always works"
+
+
+class CudaDriver:
+    """The first GPU that CUDA_VISIBLE_DEVICES allows, and one stream on it."""
+
+    def __init__(self) -> None:
+        try:
+            self.api = importlib.import_module("cuda.bindings.driver")
+        except ImportError:
+            raise GpuError(f"device 'cuda' needs NVIDIA's Python packages: {INSTALL}") from None
+        try:
+            self._check("cuInit", 0)
+            device = self._check("cuDeviceGet", 0)
+        except RuntimeError as error:  # The bindings raise one too, if there is no driver at all.
+            raise GpuError(
+                f"found no NVIDIA GPU with a working driver ({error}). {NO_GPU}"
+            ) from None
+        self.version: int = self._check("cuDriverGetVersion")  # 12040 is CUDA 12.4.
+        if self.version // 1000 < self.api.CUDA_VERSION // 1000:
+            raise GpuError(f"the driver is too old for the installed CUDA packages: {INSTALL}")
+        self.name: str = self._check("cuDeviceGetName", 256, device).partition(b"\0")[0].decode()
+        attributes = self.api.CUdevice_attribute
+        major = attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
+        minor = attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
+        self.capability = tuple(
+            self._check("cuDeviceGetAttribute", part, device) for part in (major, minor)
+        )
+        if self.capability < (7, 5):
+            raise GpuError(
+                f"the {self.name} is too old: the oldest that works is sm_75, as in a T4"
+            )
+        self._context = self._check("cuDevicePrimaryCtxRetain", device)
+        self._thread = threading.local()
+        self.stream = self.call("cuStreamCreate", self.api.CUstream_flags.CU_STREAM_NON_BLOCKING)
+
+    def _check(self, name: str, *arguments: Any) -> Any:
+        """Every call of the driver passes through here, so no error goes unnoticed."""
+        status, *results = getattr(self.api, name)(*arguments)
+        if status.name == "CUDA_ERROR_OUT_OF_MEMORY":
+            raise OutOfMemoryError(f"{name}: the GPU is out of memory")
+        if status.name != "CUDA_SUCCESS":
+            raise GpuError(f"{name} failed with {status.name}")
+        return results[0] if results else None
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        """Call a function of the driver, from any thread, and return its result or raise."""
+        if not hasattr(self._thread, "ready"):
+            self._thread.ready = self._check("cuCtxSetCurrent", self._context)
+        return self._check(name, *arguments)
+
+    def allocate(self, size: int) -> int:
+        return int(self.call("cuMemAlloc", size))
+
+    def free(self, address: int) -> None:
+        self.synchronize()
+        self.call("cuMemFree", address)
+
+    def upload(self, address: int, array: np.ndarray) -> None:
+        # The driver has taken its own copy of ordinary (pageable) memory by the time this returns.
+        self.call("cuMemcpyHtoDAsync", address, array.ctypes.data, array.nbytes, self.stream)
+
+    def download(self, array: np.ndarray, address: int) -> None:
+        self.call("cuMemcpyDtoHAsync", array.ctypes.data, address, array.nbytes, self.stream)
+        self.synchronize()
+
+    def synchronize(self) -> None:
+        self.call("cuStreamSynchronize", self.stream)
+
+    def load(self, image: bytes, name: str) -> Any:
+        return self.call("cuModuleGetFunction", self.call("cuModuleLoadData", image), name.encode())
+
+    def launch(
+        self, kernel: Any, grid: Sequence[int], block: Sequence[int], parameters: Sequence[Any]
+    ) -> None:
+        packed = tuple([x.value for x in parameters]), tuple(map(type, parameters))
+        self.call("cuLaunchKernel", kernel, *grid, *block, 0, self.stream, packed, 0)
+
+
+@cache
+def driver() -> CudaDriver:
+    """Return the one driver, so that all work joins one stream. GpuError says why there is none."""
+    return CudaDriver()
+
+
+def is_available() -> bool:
+    try:
+        return bool(driver())
+    except GpuError:
+        return False

@@ -1,0 +1,109 @@
+"""The back end that is in place while a step is captured. It runs nothing."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from module0_operators.arithmetic import add
+from module0_operators.given.dtypes import DType
+from module0_operators.given.expression import Expr, constant, inputs_of, substitute
+from module0_operators.given.tracing import Operator, trace
+from module2_tensors.given.backend import Backend, identity
+from module2_tensors.given.replay import every_step
+from module2_tensors.given.view import Buffer, View
+from module2_tensors.layout import Layout, contiguous
+from module2_tensors.views import replaced
+from module3_kernels.given.graph import Read, input_number
+from module3_kernels.given.tables import as_product
+from module3_kernels.lazy_graph import LazyGraph
+
+
+@lru_cache(maxsize=4096)
+def _formula(operator: Operator, inputs: tuple[DType, ...], out: DType) -> tuple[Expr, list[int]]:
+    """Return an operator's formula, renumbered for just the inputs that it reads, and those."""
+    formula = trace(operator, inputs, out)
+    used = inputs_of(formula)
+    return substitute(formula, {n: input_number(i, inputs[n]) for i, n in enumerate(used)}), used
+
+
+def _along(view: View, shape: tuple[int, ...], axis: int) -> Layout:
+    return Layout(shape, replaced(view.layout.strides, axis, 0), view.layout.offset)
+
+
+class LazyBackend(Backend):
+    """Memory comes from the `real` back end, but is not touched until the graph is run."""
+
+    def __init__(self, real: Backend) -> None:
+        self.real, self.device, self.graph = real, real.device, LazyGraph()
+        self.constants: dict[int, tuple[Buffer, object]] = {}  # By id, each with what it holds.
+        self.cells: list[tuple[Buffer, np.ndarray]] = []  # Live scalars, with their present values.
+        self.checks: list[tuple[Buffer, Callable[[np.ndarray], None]]] = []
+
+    def _constant(self, buffer: Buffer, meaning: object) -> Buffer:
+        self.constants[id(buffer)] = buffer, meaning
+        return buffer
+
+    def allocate(self, size: int, dtype: DType) -> Buffer:
+        buffer = self.real.allocate(size, dtype)
+        self.graph.contents.set(buffer, None)
+        return buffer
+
+    def upload(self, array: np.ndarray) -> Buffer:
+        """The step may change the buffer, so each replay must fill it afresh."""
+        buffer, layout = self.allocate(array.size, DType(array.dtype.name)), contiguous(array.shape)
+        if array.size:
+            original = self._constant(self.real.upload(array.copy()), hash(array.tobytes()))
+            self.map(identity, View(buffer, layout), [View(original, layout)])
+        return buffer
+
+    def download(self, buffer: Buffer) -> np.ndarray:
+        raise RuntimeError(
+            "jit: the step reads a tensor's value (by item(), if, print, numpy(), or an operation "
+            "such as sort or x[mask]), which a replay would leave frozen. Return the tensor and "
+            "read it outside the step, or choose between values with where()"
+        )
+
+    def scalar(self, value: float, dtype: DType) -> Buffer:
+        return self._constant(self.real.scalar(value, dtype), repr(value))
+
+    def counting(self, size: int) -> Buffer:
+        return self._constant(self.real.counting(size), "counting")
+
+    def live_scalar(self, read: Callable[[], float], dtype: DType) -> Buffer:
+        buffer, cell = self._constant(self.real.allocate(1, dtype), "live"), np.zeros(1, dtype)
+        self.cells.append((buffer, cell))
+        every_step(lambda: cell.fill(read()))
+        return buffer
+
+    def verify(self, buffer: Buffer, check: Callable[[np.ndarray], None]) -> None:
+        self.checks.append((buffer, check))
+
+    def map(self, operator: Operator, out: View, inputs: Sequence[View], add: bool = False) -> None:
+        formula, used = _formula(operator, tuple(view.dtype for view in inputs), out.dtype)
+        self.graph.map(formula, out, [inputs[n] for n in used], add)
+
+    def reduce(self, operator: Operator, start: float, out: View, source: View) -> None:
+        combine = trace(operator, (out.dtype, out.dtype), out.dtype)
+        self.graph.reduce(combine, constant(start, out.dtype), out, source)
+
+    def matmul(self, out: View, left: View, right: View, batch: int) -> None:
+        write, a, b = as_product(out.layout, left.layout, right.layout, batch)
+        reads = Read(self.graph.read(left).node, a), Read(self.graph.read(right).node, b)
+        self.graph.write("matmul", out, write, reads=reads)
+
+    def gather(self, out: View, source: View, index: View, axis: int) -> None:
+        table = View(source.buffer, _along(source, index.shape, axis))
+        self.graph.write(
+            "gather", out, out.layout, formula=input_number(0, out.dtype),
+            reads=(self.graph.read(table), self.graph.read(index)),
+            stride=source.layout.strides[axis],
+        )  # fmt: skip
+
+    def scatter_add(self, out: View, source: View, index: View, axis: int) -> None:
+        self.graph.write(
+            "scatter", out, _along(out, index.shape, axis), True,
+            formula=input_number(0, out.dtype),
+            reads=(self.graph.read(source), self.graph.read(index)),
+            combine=trace(add, (out.dtype, out.dtype), out.dtype), stride=out.layout.strides[axis],
+        )  # fmt: skip

@@ -1,0 +1,87 @@
+"""Compressing a convolution as far as it goes: a sum of products of four vectors.
+
+A matrix of rank r is a sum of r products of two vectors. The canonical polyadic (CP) decomposition
+says the same of an array, with one vector for each axis, and no core:
+
+    weight[o, c, i, j] = sum over r of outputs[o, r] * inputs[c, r] * rows[i, r] * columns[j, r]
+
+No formula gives the best factors. But with all of them fixed except one, the array is linear in
+that one, and least squares finds it. So take turns: alternating least squares. The factorisation
+may use NumPy, and `np.linalg.lstsq`. The layer, from Lebedev and others (2015), may not.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from module2_tensors.contraction_gradients import contract
+from module2_tensors.given.tensor import Tensor
+from module4_nn.convolution import padded, windows
+from module4_nn.given.factors import FactoredConv2d, check_input, drawn, sizes, weight_of
+
+
+class CPConv2d(FactoredConv2d):
+    """A convolution that is a sum of `rank` products.
+
+    >>> layer = CPConv2d(16, 32, 5, rank=8)
+    >>> layer.rows.shape, layer.parameter_count(), layer.dense_parameter_count()
+    ((5, 8), 496, 12832)
+    """
+
+    def draw_factors(self, rank: Any) -> None:
+        (self.rank,) = sizes("rank", rank, 1)
+        self.outputs = drawn((self.out_channels, self.rank), fan_in=self.rank)
+        self.inputs, self.rows, self.columns = (
+            drawn((size, self.rank), fan_in=size) for size in (self.in_channels, *self.kernel_size)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Convolve x (batch, channels, height, width), and never build the whole weight.
+
+        Mix the channels down to `rank` with `inputs`, and take the padded `windows` of that. Each
+        of those channels has a filter of its own, its column of `rows` times its column of
+        `columns`, and meets no other channel: in `contract`, a letter in all three names is not
+        summed. Mix up with `outputs`, and add the bias, if any.
+        """
+        check_input(self, x.ndim == 4 and x.shape[1] == self.in_channels, x)
+        raise NotImplementedError("forward")
+
+
+def khatri_rao(factors: Sequence[np.ndarray]) -> np.ndarray:
+    """Return a matrix whose column r is the outer product of every factor's column r, flattened.
+
+    The first factor's index changes slowest, as in `reshape`. There is at least one factor.
+
+    >>> khatri_rao([np.array([[1], [10]]), np.array([[2], [3]])]).tolist()
+    [[2], [3], [20], [30]]
+    """
+    raise NotImplementedError("khatri_rao")
+
+
+def als_sweep(array: np.ndarray, factors: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Return new factors: each in turn, from the first, is the best for the latest of the others.
+
+    With one axis moved to the front and the rest flattened, the array should be that axis's
+    factor times the transposed `khatri_rao` of the others. Those may have dependent columns, so
+    invert nothing. Leave the arguments as they are.
+
+    >>> first, second = als_sweep(np.array([[3.0, 3.0]]), [np.ones((1, 1)), np.ones((2, 1))])
+    >>> first.round(6).tolist(), second.round(6).tolist()
+    ([[3.0]], [[1.0], [1.0]])
+    """
+    raise NotImplementedError("als_sweep")
+
+
+def compress_cp(layer: Any, rank: int, sweeps: int = 50, seed: int = 0) -> CPConv2d:
+    """Return a `CPConv2d` that is near a `Conv2d`, from a random start. This is done for you."""
+    weight, small = weight_of(layer, axes=4), CPConv2d.shaped_like(layer, rank)
+    random = np.random.default_rng(seed)
+    factors = [random.normal(size=(size, small.rank)) for size in weight.shape]
+    for _ in range(*sizes("sweeps", sweeps, 1)):
+        factors = als_sweep(weight, factors)
+    # Give a product's four vectors one length, so that one learning rate suits them all.
+    lengths = np.array([np.linalg.norm(factor, axis=0) for factor in factors])
+    scales = lengths.prod(0) ** (1 / 4) / np.where(lengths > 0, lengths, 1)
+    named = zip(("outputs", "inputs", "rows", "columns"), factors, scales)
+    return small.filled({name: factor * scale for name, factor, scale in named}, layer)
