@@ -58,7 +58,7 @@ def _describe(value: Any, names: list[str], seen: dict[int, int]) -> object:
     if isinstance(value, ModuleType):
         if value.__name__.partition(".")[0] in LIBRARIES:
             return value.__name__
-        return _describe([vars(value).get(name) for name in names], [], seen)
+        return [_describe(vars(value).get(n), [m for m in names if m != n], seen) for n in names]
     if isinstance(value, FunctionType) and value in natives:
         return value.__name__, _file_digest(value.__module__)
     if callable(value):
@@ -76,8 +76,9 @@ class _DiskCache(caching.NullCache):
         self.key = key
 
     def _entry(self, signature: Any, codegen: Any) -> str:
-        versions = sys.version_info[:2], numba.__version__, numba.config.BOUNDSCHECK
-        return cache.digest(self.key, str(signature), versions, codegen.magic_tuple())
+        tools = sys.version_info[:2], numba.__version__, _file_digest(__name__)
+        machine = codegen.magic_tuple(), numba.config.BOUNDSCHECK
+        return cache.digest(self.key, str(signature), tools, machine)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         self.codegen = context.codegen()
@@ -103,7 +104,8 @@ def _prepared(function: Any, key: str, options: dict[str, Any]) -> Any:
 @remember
 def _helper(function: Any, options: tuple[tuple[str, Any], ...]) -> Any:
     copy = _prepared(function, cache.digest(fingerprint(function), options), dict(options))
-    return numba.njit(copy, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_flags(options))
+    inside = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(copy, **inside, **_flags(options))
 
 
 def _flags(options: Any) -> dict[str, Any]:

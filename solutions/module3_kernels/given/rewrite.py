@@ -5,6 +5,7 @@ was asked for. Readers then fold that copy into their own layouts, and it vanish
 convolution's result comes to be kept channels-last, without anything above the seam knowing.
 """
 
+import itertools
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from module2_tensors.layout import Layout
 from module2_tensors.views import permute
 from module3_kernels.given.folding import reach_through, split_axis
 from module3_kernels.given.graph import Node, Read, input_number
+from module3_kernels.given.loops import SHORT
 from module3_kernels.given.tables import Product
 from module3_kernels.simplify import with_sources
 
@@ -79,13 +81,24 @@ def _orient(node: Node) -> Node:
     if product.flipped().cost() < product.cost():
         node, product = replace(node, reads=node.reads[::-1]), product.flipped()
     guides = product.out, product.out, product.left, product.out
-    order = [
-        a
-        for guide, axes in zip(guides, product.axes(), strict=True)
-        for a in _by_stride(guide, axes)
-    ]
-    node = _with_layouts(node, [permute(layout, tuple(order)) for layout in _layouts(node)])
+    *others, columns = map(_by_stride, guides, product.axes())
+    columns.sort(key=lambda axis: node.write.shape[axis] >= SHORT)
+    order = tuple(itertools.chain(*others, columns))
+    node = _with_layouts(node, [permute(layout, order) for layout in _layouts(node)])
     return _stored_in_order(node, range(len(order)))
+
+
+def _follow_source_onto(fill: Node, node: Node) -> Node:
+    """Let windows that are added onto a constant have the same axis innermost as their source."""
+    along = _by_stride(node.reads[0].layout, range(len(node.write.shape)))[-1]
+    axes = range(len(fill.write.shape))
+    order = sorted(axes, key=lambda axis: fill.write.strides[axis] == node.write.strides[along])
+    stored = dense_in_order(fill.write.shape, order)
+    found = reach_through(_layouts(node), 0, fill.write, (stored,))
+    if found is None or any(read.node.size > 1 for read in fill.reads):
+        return node
+    read = Read(_with_layouts(node, [*found[1], *found[0][1:]]), stored)
+    return Node("map", node.dtype, node.size, fill.write, input_number(0, node.dtype), (read,))
 
 
 def _follow_sources(node: Node) -> Node:
@@ -134,6 +147,10 @@ def rewrite(nodes: Sequence[Node], outputs: Collection[Node], threads: int) -> d
         node = old if old.kind == "input" else _skip_copies(with_sources(old, new), new_outputs)
         if node.kind == "matmul":
             node = _orient(node)
+        elif node.kind == "reduce" and not node.start and node.reads and node.previous:
+            node = (
+                _follow_source_onto(node.previous, node) if node.previous.is_elementwise else node
+            )
         elif node.start and (split := _in_two_stages(node, threads)) is not node:
             node = split
         elif (node.start or node.is_elementwise) and not _is_copy(node) and old not in outputs:
