@@ -2,11 +2,15 @@
 
 import inspect
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from numba import cuda, float32
 
+from bowdrill import paths
 from bowdrill.kernelcheck import Checker, KernelFault
 
 
@@ -271,3 +275,13 @@ def test_an_ordinary_error_names_its_thread():
 
     with pytest.raises(AttributeError, match="(?s)no cuda.shfl_sync.*thread 2 of block 1"):
         launch(kernel, 2, 4)
+
+
+def test_the_manual_s_example_gives_the_manual_s_report(tmp_path):
+    manual = (paths.PROJECT / "docs" / "cuda.md").read_text(encoding="utf-8")
+    script, report = manual.split("```")[1:4:2]
+    (tmp_path / "shift.py").write_text(script.removeprefix("python\n"))
+    environment = {**os.environ, "BOWDRILL_TREE": "reference"}
+    command = [sys.executable, tmp_path / "shift.py"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert report.strip() in done.stderr

@@ -37,7 +37,7 @@ BOOL, INT, SINGLE, DOUBLE = DType
 
 def run_python(script, **variables):
     path = os.pathsep.join(map(str, (paths.REFERENCE, paths.PROJECT)))
-    environment = {**os.environ, "PYTHONPATH": path, **variables}
+    environment = {**os.environ, "PYTHONPATH": path, "BOWDRILL_TREE": "reference", **variables}
     return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
 
 
