@@ -37,3 +37,9 @@ def test_the_core_track_comes_first():
 
 def test_no_required_task_needs_an_optional_one():
     assert [t.name for t in course.with_prerequisites(course.select("all")) if t.optional] == []
+
+
+def test_every_suite_belongs_to_a_task():
+    """Any other would reach the students, and fail for them with no task to blame."""
+    suites = {path.relative_to(paths.PROJECT) for path in paths.PROJECT.glob("tests/module?/*.py")}
+    assert {path.as_posix() for path in suites} == {task.suite for task in course.load().values()}
