@@ -52,7 +52,7 @@ class Product(NamedTuple):
             return 0.2 if long and layout.strides[run[0]] == 1 else 1.2
 
         tiles = math.ceil(rows / ROWS) * math.ceil(columns / WIDTH) * inner * ROWS
-        return tiles + columns * (inner * copying(self.right) + rows * copying(self.out))
+        return tiles + columns * (inner * copying(self.right) + rows * 2 * copying(self.out))
 
     def flipped(self) -> "Product":
         """Return the same product with rows and columns exchanged: (AB)' is B'A'."""
