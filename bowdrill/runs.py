@@ -63,7 +63,10 @@ def start_framework(device: str, seed: int) -> None:
 
 
 def compiled(step: Callable[..., Any]) -> Callable[..., Any]:
-    return step
+    """Return the step under `jit` if the tree has the compiler, and otherwise as it is."""
+    from module3_kernels.given.api import has_compiler, jit
+
+    return jit(step) if has_compiler() else step
 
 
 @dataclass

@@ -50,6 +50,12 @@ class Module(module_tree.Module):
                     replay.assume(module._settings)
         return self.forward(*args, **keywords)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_learned = isinstance(vars(self).get(name), Parameter)
+        if is_learned and not isinstance(value, Parameter | None):  # It would stop being trained.
+            raise TypeError(f"{name} is a Parameter: assign another, or copy into its .data")
+        super().__setattr__(name, value)
+
     def _settings(self) -> list[object]:
         """Return what `forward` may depend on, apart from the values inside tensors."""
         return [

@@ -8,7 +8,7 @@ from module0_operators.given.primitives import divide, log, log1p
 from module1_autodiff.rules import Rule
 from module2_tensors.given import compute
 from module2_tensors.given.errors import DTypeError, ShapeError
-from module2_tensors.given.indices import in_range
+from module2_tensors.given.indices import demand, in_range
 from module2_tensors.given.pointwise import pointwise
 from module2_tensors.given.tensor import Tensor
 from module4_nn import cross_entropy as classifying
@@ -154,6 +154,8 @@ def nll_loss(
 def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
 ) -> Tensor:
+    advice = "the input must be from 0 to 1; for logits, use binary_cross_entropy_with_logits"
+    demand((input >= 0) & (input <= 1), ShapeError, f"binary_cross_entropy: {advice}")
     each = pointwise(LOG_LOSS, input, _alike("binary_cross_entropy", input, target))
     return _reduce(each if weight is None else each * weight, reduction)
 
