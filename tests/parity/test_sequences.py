@@ -1,9 +1,22 @@
 """Embedding, norms, recurrent layers, attention and Transformers, against PyTorch's."""
 
+import re
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
-from bowdrill.testing.parity import Case, floats, integers, layer, parity_test
+from bowdrill.testing import expect
+from bowdrill.testing.parity import (
+    Case,
+    evaluate,
+    floats,
+    integers,
+    layer,
+    parity_test,
+    plain_bowdrill,
+    pytorch,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:enable_nested_tensor")
 
@@ -110,3 +123,88 @@ TRANSFORMERS = [
 
 CASES = EMBEDDING + NORMS + RECURRENT + ATTENTION + TRANSFORMERS
 test_parity = parity_test(CASES)
+
+SETUP = "x = torch.ones(3, 2, 4); t = torch.arange(3); m = nn.MultiheadAttention(4, 2)\n"
+# Both libraries refuse these. Our message holds the text.
+MISUSE = {
+    "nn.Embedding(2, 4)(t)": "index 2 is out of range",
+    "nn.Embedding(2, 4)(x)": "int64",
+    "nn.Embedding(2, 4, padding_idx=2)": "padding_idx=2",
+    "F.embedding(t, x)": "matrix",
+    "nn.LayerNorm(2)(x)": "must be (2,)",
+    "nn.LayerNorm(3)(t)": "int64",
+    "F.layer_norm(x, (4,), x[0, 0, :1])": "(1,)",
+    "nn.BatchNorm1d(4)(x)": "(3, 2, 4)",
+    "nn.BatchNorm2d(2)(x)": "4 axes",
+    "nn.BatchNorm1d(4)(x[0, :1])": "eval()",
+    "F.batch_norm(x, None, None)": "running_mean",
+    "nn.LSTM(3, 2)(x)": "the last of size 3",
+    "nn.LSTM(4, 2)(x[:0])": "no steps",
+    "nn.LSTM(4, 4)(x, x[:1])": "2 of shape (1, 2, 4)",
+    "nn.GRU(4, 4)(x, x[:1, :1])": "1 of shape (1, 2, 4)",
+    "nn.GRU(4, 4)(x.double())": "float64",
+    "nn.GRUCell(4, 4)(x)": "2 axes",
+    "nn.GRU(4, 0)": "hidden_size",
+    "nn.GRU(4, 4, 0)": "num_layers",
+    "nn.GRU(4, 4, 2, dropout=2)": "from 0 to 1",
+    "nn.RNN(4, 4, nonlinearity='sin')": "'sin'",
+    "F.scaled_dot_product_attention(x, x.mT, x)": "(3, 4, 2)",
+    "F.scaled_dot_product_attention(x, x, x, t[:2])": "int64",
+    "nn.MultiheadAttention(4, 3)": "num_heads=3",
+    "m(x, x, x[:2])": "(2, 2, 4)",
+    "m(x, x[:, :1], x[:, :1])": "(3, 1, 4)",
+    "m(x, x, x, x[..., 0] > 0)": "key_padding_mask is (3, 2)",
+    "m(x, x, x, attn_mask=x[:1, 0, :3])": "attn_mask is (1, 3)",
+    "m(x, x, x, is_causal=True)": "attn_mask",
+    "nn.TransformerEncoderLayer(4, 2, 2, activation='sin')": "'sin'",
+}
+UNSUPPORTED = {
+    "nn.Embedding(2, 4, max_norm=1.0)": "max_norm",
+    "nn.Embedding(2, 4, sparse=True)": "sparse",
+    "nn.LSTM(4, 4, proj_size=2)": "proj_size",
+    "nn.MultiheadAttention(4, 2, kdim=3)": "kdim",
+    "nn.Transformer(4, 2, custom_encoder=m)": "custom_encoder",
+    "F.scaled_dot_product_attention(x, x, x, enable_gqa=True)": "enable_gqa",
+}
+ERRORS = AssertionError, IndexError, RuntimeError, TypeError, ValueError
+
+
+@pytest.mark.parametrize(("source", "cause"), [*MISUSE.items(), *UNSUPPORTED.items()])
+def test_a_refusal_names_its_cause(source, cause):
+    torch = pytorch()
+    with pytest.raises(ERRORS) if source in MISUSE else nullcontext():
+        evaluate(torch, SETUP + source)
+    with plain_bowdrill() as bowdrill, pytest.raises(ERRORS, match=re.escape(cause)):
+        evaluate(bowdrill, SETUP + source)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        "nn.Embedding(40, 30)",
+        "nn.BatchNorm1d(3)",
+        "nn.LSTM(4, 25, bidirectional=True)",
+        "nn.GRUCell(4, 36)",
+        "nn.TransformerEncoderLayer(24, 2, 48)",
+        "nn.Transformer(16, 2, 1, 1, 48)",
+    ],
+)
+def test_a_new_layer_has_pytorchs_keys_in_order_and_weights_as_large(make):
+    def state(torch):
+        torch.manual_seed(0)
+        return {name: x.numpy() for name, x in evaluate(torch, make).state_dict().items()}
+
+    theirs = state(pytorch())
+    with plain_bowdrill() as bowdrill:
+        ours = state(bowdrill)
+    assert list(ours) == list(theirs)
+    for name, wanted in theirs.items():
+        size = np.abs(ours[name]).mean()
+        expect(size, np.abs(wanted).mean(), name, rtol=3 / np.sqrt(wanted.size))
+
+
+def test_attention_drops_weights_only_while_training():
+    source = "m = nn.MultiheadAttention(2, 1, 0.5); x = torch.ones(8, 2)\n"
+    source += "[set(m.train(mode)(x, x, x)[1].flatten().tolist()) for mode in (True, False)]"
+    with plain_bowdrill() as bowdrill:
+        assert evaluate(bowdrill, source) == [{0, 1 / 4}, {1 / 8}]
