@@ -14,6 +14,7 @@ from module2_tensors.layout import Layout
 from module2_tensors.map import map_views
 
 SQUARE = numbers((2, 2))
+WHY = "`out` is wrong, for the operator 7 + a + 10 * b + 100 * c (as far as there are inputs)"
 
 
 def weigh(*values):
@@ -36,7 +37,7 @@ def mapping(operator, **options):
 @example(Map(Sample([math.nan]), [Sample([2.0])]))  # what `out` held must not matter
 def test_map_stores_the_result_at_every_index(views):
     expected = np.broadcast_to(weigh(*views.arrays), views.out.shape)
-    expect_writes(mapping(weigh), views.out, views.inputs, expected)
+    expect_writes(mapping(weigh), views.out, views.inputs, expected, WHY)
 
 
 @given(maps(shapes(), st.integers(0, 2), st.sampled_from(NUMBERS), overlap=True))
@@ -44,7 +45,7 @@ def test_map_stores_the_result_at_every_index(views):
 @example(Map(Sample(SQUARE, Layout((2, 2), (1, 1))), [Sample(SQUARE)]))
 def test_add_keeps_what_was_there_and_loses_no_result(views):
     expected = views.out.plus(weigh(*views.arrays))
-    expect_writes(mapping(weigh, add=True), views.out, views.inputs, expected)
+    expect_writes(mapping(weigh, add=True), views.out, views.inputs, expected, WHY)
 
 
 @given(samples(overlap=False))
