@@ -50,7 +50,7 @@ FUNCTIONS = {
 # Loaded on first use, so that unfinished work in a later module does not get in the way.
 LATER = {
     "jit": "module3_kernels.given.api",
-    "explain": "module3_kernels.given.api",
+    "explain": "bowdrill.explaining",
     "save": "module4_nn.given.checkpoints",
     "load": "module4_nn.given.checkpoints",
 }

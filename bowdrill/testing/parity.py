@@ -17,8 +17,9 @@ import pytest
 
 from bowdrill.testing import expect
 
-# Every case runs once for each of these factors on its float inputs, so that `jit` replays it.
+# A case runs once for each of these factors on its float inputs. `jit` needs more, to replay it.
 ROUNDS = (0.75, 1.0)
+JIT_ROUNDS = 2 * ROUNDS
 
 
 def floats(*shape: int, low: float = -2.0, high: float = 2.0, seed: int = 0) -> np.ndarray:
@@ -101,6 +102,7 @@ class _Side:
         self.layer = evaluate(torch, case.make_layer) if case.make_layer else None
         self.facts: dict[str, Any] = {}
         self.paths: list[str] = []
+        self.incoming: dict[tuple[int, ...], Any] = {}
         self.run = torch.jit(self.step) if jit else self.step
 
     def step(self, *arguments: Any) -> tuple[Any, ...]:
@@ -117,10 +119,14 @@ class _Side:
                 continue
             tensors[path], self.facts[f"{path}.requires_grad"] = y.detach(), y.requires_grad
             if y.requires_grad:
-                incoming = self.torch.tensor(floats(*y.shape, seed=100 + n), dtype=y.dtype)
-                y.backward(incoming, retain_graph=True)
+                if (key := (n, *y.shape)) not in self.incoming:
+                    self.incoming[key] = self.torch.tensor(
+                        floats(*y.shape, seed=100 + n), dtype=y.dtype
+                    )
+                # A clone, since PyTorch may keep it as a `grad`, and then add to it.
+                y.backward(self.incoming[key].clone(), retain_graph=True)
         tensors |= {f"{name}.grad": x.grad for name, x in leaves.items() if x.grad is not None}
-        self.paths = list(tensors)
+        self.paths[:] = tensors  # In place: `jit` captures again if an attribute is rebound.
         return tuple(tensors.values())
 
     def __call__(self, factor: float) -> dict[str, Any]:
@@ -142,7 +148,7 @@ def compare(case: Case, jit: bool = False) -> None:
         if theirs.layer is not None and ours.layer is not None:
             state = theirs.layer.state_dict()
             ours.layer.load_state_dict({k: bowdrill.tensor(x.numpy()) for k, x in state.items()})
-        for factor in ROUNDS:
+        for factor in JIT_ROUNDS if jit else ROUNDS:
             wanted, got = theirs(factor), ours(factor)
             expect(sorted(got), sorted(wanted), "these are the results and gradients that exist")
             for path, value in wanted.items():
