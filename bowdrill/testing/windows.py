@@ -1,6 +1,6 @@
 """Windows that slide over the last axes of an array, worked out with NumPy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
@@ -22,7 +22,7 @@ class Slide(NamedTuple):
     def windows(self, x: np.ndarray, border: float = 0.0) -> np.ndarray:
         widths = [(0, 0)] * (x.ndim - len(self.size)) + [(n, n) for n in self.padding]
         padded = np.pad(x, widths, constant_values=border)
-        every = np.lib.stride_tricks.sliding_window_view(padded, self.size, self.inside)  # type: ignore
+        every: Any = np.lib.stride_tricks.sliding_window_view(padded, self.size, self.inside)
         steps = [slice(None, None, step) for step in self.stride]
         return every[(..., *steps, *[slice(None)] * len(steps))]
 

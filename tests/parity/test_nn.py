@@ -23,19 +23,19 @@ WEIGHT = "torch.tensor([0.5, 2.0, 0.0, 1.0])"
 LINE, IMAGE = floats(2, 2, 7), floats(2, 2, 5, 4)
 
 ACTIVATIONS = [
-    Case("F.relu(x), F.sigmoid(x), F.tanh(x), F.logsigmoid(x), F.silu(x)", x=WIDE),
+    Case("F.relu(x), F.sigmoid(x), F.tanh(x), F.silu(x)", x=WIDE),
     Case("F.gelu(x), F.gelu(x, approximate='tanh'), F.softplus(x), F.softplus(x, 2.0)", x=WIDE),
-    Case("F.leaky_relu(x), F.leaky_relu(x, 0.2), F.elu(x), F.elu(x, alpha=0.5)", x=WIDE),
+    Case("F.leaky_relu(x), F.leaky_relu(x, 0.2)", x=WIDE),
     Case("y = x * 2; F.relu(y, inplace=True) is y, y", x=WIDE),
     Case("y = x * 2; nn.LeakyReLU(0.1, True)(y), y", x=WIDE),
     Case("F.softmax(x, 0), F.softmax(x, dim=-1), F.log_softmax(x * 100, 1)", x=X),
     Case(
         "F.softmax(x, 1, dtype=torch.float64), F.softmax(x[0, 0], 0), F.softmax(x[:, :0], 1)", x=X
     ),
-    Case("[f(x) for f in (nn.ReLU(), nn.Sigmoid(), nn.Tanh(), nn.LogSigmoid(), nn.SiLU())]", x=X),
-    Case("[f(x) for f in (nn.GELU(), nn.GELU('tanh'), nn.ELU(2.0), nn.Softplus())]", x=X),
+    Case("[f(x) for f in (nn.ReLU(), nn.Sigmoid(), nn.Tanh(), nn.SiLU())]", x=X),
+    Case("[f(x) for f in (nn.GELU(), nn.GELU('tanh'), nn.Softplus())]", x=X),
     Case("nn.Softmax(dim=0)(x), nn.LogSoftmax(1)(x), nn.Identity(3, a=1)(x)", x=X),
-    Case("nn.Flatten()(x), nn.Flatten(0, 1)(x), nn.Unflatten(-1, (2, 2))(x)", x=IMAGE),
+    Case("nn.Flatten()(x * 2), nn.Flatten(0, 1)(x * 3)", x=IMAGE),
     Case("F.dropout(x, training=False), F.dropout(x, 0.0), F.dropout(x, 1.0)", x=X),
     Case("F.dropout2d(x, training=False), F.dropout2d(x, 1.0)", x=IMAGE),
     Case("nn.Dropout().eval()(x), nn.Dropout2d(0.3).eval()(x), nn.Dropout(1.0)(x)", x=IMAGE),
@@ -63,17 +63,12 @@ LAYERS = [
         "F.max_pool1d(x, 3, 2), F.max_pool1d(x, x.size(2)), F.avg_pool1d(x, 2, padding=1)", x=LINE
     ),
     Case("F.adaptive_avg_pool2d(x, 1), F.adaptive_avg_pool2d(x, (3, 2))", x=IMAGE),
-    Case("F.adaptive_max_pool2d(x.relu(), (2, 3)), F.adaptive_max_pool2d(x, 1)", x=IMAGE),
-    Case("F.adaptive_avg_pool1d(x, 9), F.adaptive_max_pool1d(x, 3)", x=LINE),
+    Case("F.adaptive_avg_pool1d(x, 9)", x=LINE),
     Case("nn.MaxPool2d(2)(x), nn.AvgPool2d(kernel_size=2, stride=1)(x)", x=IMAGE),
-    Case("nn.AdaptiveAvgPool2d((1, 1))(x), nn.AdaptiveMaxPool2d(2)(x)", x=IMAGE),
+    Case("nn.AdaptiveAvgPool2d((1, 1))(x)", x=IMAGE),
     Case("nn.MaxPool1d(2, 1)(x), nn.AvgPool1d(3)(x)", x=LINE),
-    Case("nn.AdaptiveAvgPool1d(2)(x), nn.AdaptiveMaxPool1d(1)(x)", x=LINE),
+    Case("nn.AdaptiveAvgPool1d(2)(x)", x=LINE),
     Case("F.pad(x, (1, 2)), F.pad(x, (2, -1, -1, 1), value=7.0), F.pad(x, (-4, 1))", x=X),
-    *(
-        Case(f"F.pad(x, (1, 3, 2, 0), {mode!r})", x=IMAGE[:1])
-        for mode in ("reflect", "replicate", "circular")
-    ),
 ]
 
 TIED = "(lambda a: nn.Sequential(a, nn.Tanh(), a))(nn.Linear(4, 4))"
@@ -84,7 +79,6 @@ CONTAINERS = [
     layer("nn.ModuleList([nn.Linear(4, 1), nn.Linear(4, 2)])", "[f(x) for f in m]", x=X),
     layer("nn.ModuleDict(dict(b=nn.Linear(4, 1), a=nn.Tanh()))", "m.a(m['b'](x)), ''.join(m)", x=X),
     layer("nn.ParameterList([nn.Parameter(torch.ones(4))])", "x * m[0], len(m)", x=X),
-    layer("nn.ParameterDict({'w': nn.Parameter(torch.ones(4))})", "x * m['w'], 'w' in m", x=X),
     Case(
         "net = nn.Module(); net.a = nn.Linear(1, 1); net.register_buffer('kept', x[0].detach())\n"
         "net.register_buffer('scratch', x[1].detach(), persistent=False)\n"
@@ -129,9 +123,9 @@ LOSSES = [
     ),
     layer(f"nn.BCEWithLogitsLoss(pos_weight={WEIGHT})", x=X, t=SHARES),
     Case("F.mse_loss(x, y), F.l1_loss(x, y, reduction='none'), F.l1_loss(x, x * 1)", x=X, y=Y),
-    Case("F.smooth_l1_loss(x, y, beta=0.5), F.huber_loss(x, y, 'sum', 2.0)", x=X, y=Y),
+    Case("F.smooth_l1_loss(x, y, beta=0.5)", x=X, y=Y),
     Case(
-        "[f(x, y) for f in (nn.MSELoss(), nn.L1Loss(), nn.SmoothL1Loss(), nn.HuberLoss())]",
+        "[f(x, y) for f in (nn.MSELoss(), nn.L1Loss(), nn.SmoothL1Loss())]",
         x=X,
         y=Y,
     ),

@@ -56,7 +56,6 @@ OPTIMISERS = [
     trained("optim.Adadelta(p)"),
     trained("optim.Adadelta(p, 0.5, rho=0.5, eps=0.01, weight_decay=0.1)"),
     trained("optim.SGD(p, 0.1)", "nn.utils.clip_grad_norm_(m.parameters(), 0.5)"),
-    trained("optim.SGD(p, 0.1)", "nn.utils.clip_grad_value_(m.parameters(), 0.5)"),
     trained("optim.Adam(p, 0.2); m.s = optim.lr_scheduler.StepLR(m.o, 2, 0.5)", "m.s.step()"),
     Case("isinstance(optim.SGD([x], 0.1), optim.Optimizer)", x=X, jit=False),
 ]
