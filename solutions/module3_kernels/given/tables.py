@@ -9,7 +9,7 @@ import numpy as np
 from module2_tensors.layout import Layout
 from module3_kernels.given.vector import ROWS, WIDTH
 
-BLOCK_COLUMNS, BLOCK_SIZE = 128, 1 << 16  # A block and its panels fit a second-level cache.
+BLOCK_COLUMNS, BLOCK_SIZE = 128, 1 << 17  # The panels of a block fit a second-level cache.
 
 
 def positions(layout: Layout, axes: Sequence[int], multiple: int = 1) -> np.ndarray:
