@@ -157,7 +157,7 @@ def _in_two_stages(node: Node, threads: int) -> Node:
 def rewrite(nodes: Sequence[Node], outputs: Collection[Node], threads: int) -> dict[Node, Node]:
     """Return the node to stand for each. A reduction is cut into at most `threads` parts."""
     new: dict[Node, Node] = {}
-    new_outputs = set()
+    new_outputs: set[Node] = set()
     uses = Counter(node.reads[1] for node in nodes if node.kind == "matmul")
     for old in nodes:
         node = old if old.kind == "input" else _skip_copies(with_sources(old, new), new_outputs)

@@ -1,0 +1,1 @@
+"""`bowdrill bench`: our framework beside its peers, in one run and on equal threads."""

@@ -1,0 +1,63 @@
+"""Does a jitted step's cost grow only as its work does, and stay flat over a long run?"""
+
+import gc
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import psutil
+
+import bowdrill
+from bowdrill.benchmarks import memory, timing
+from bowdrill.benchmarks.contenders import Runner
+from bowdrill.workloads import DEPTH, WIDTH, WORKLOADS, training_step
+
+LONG_RUN = 10_000
+
+
+def stepper(name: str, axis: int = 0, factor: int = 1) -> Runner:
+    """Return a workload's step, with one axis of its batch made longer."""
+    shape = tuple(size * factor ** (n == axis) for n, size in enumerate(WORKLOADS[name].shape))
+    workload = replace(WORKLOADS[name], shape=shape)
+    step = bowdrill.jit(training_step(bowdrill, workload.model(bowdrill)))
+    return Runner(partial(step, *map(bowdrill.tensor, workload.batch())), lambda x: x.numpy())
+
+
+def work_ratio(name: str, axis: int) -> float:
+    """Return how many times the multiply-adds grow. Attention's grow with the length squared."""
+    if name != "transformer" or axis == 0:
+        return 10.0
+    length = WORKLOADS[name].shape[1]
+    layers, attention = DEPTH * 12 * WIDTH**2, DEPTH * 2 * WIDTH * length  # For each position.
+    return 10 * (layers + 10 * attention) / (layers + attention)
+
+
+def at_ten_times(name: str, axis: int, rounds: int) -> dict[str, Any]:
+    makers = {"small": partial(stepper, name), "large": partial(stepper, name, axis, 10)}
+    runners = {size: make() for size, make in makers.items()}
+    times = timing.race(
+        runners, {size: timing.warm_up(r)[0] for size, r in runners.items()}, rounds
+    )
+    del runners
+    return {
+        "name": f"{name}, 10 times the {('batch', 'length')[axis]}",
+        "work": work_ratio(name, axis),
+        "time": times["large"].seconds / times["small"].seconds,
+        "memory": memory.traced(makers["large"]) / memory.traced(makers["small"]),
+    }
+
+
+def over_a_long_run(name: str) -> dict[str, Any]:
+    """Compare the whole process's resident memory after a hundred steps and at the end."""
+    runner, resident = stepper(name), []
+    for steps in 100, LONG_RUN - 100:
+        for _ in range(steps):
+            runner.run()
+        gc.collect()
+        resident.append(psutil.Process().memory_info().rss)
+    return {"name": f"{name}, {LONG_RUN} steps", "memory": resident[1] / resident[0]}
+
+
+def measure(rounds: int) -> list[dict[str, Any]]:
+    axes = [(name, axis) for name, w in WORKLOADS.items() for axis in range(1 + w.reads_text)]
+    return [*(at_ten_times(name, axis, rounds) for name, axis in axes), over_a_long_run("mlp")]

@@ -1,0 +1,116 @@
+"""Time kernels and training steps beside NumPy, PyTorch and tinygrad."""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from bowdrill import console, runs, tree
+from bowdrill.errors import UsageError
+
+VERSION = 1
+THREAD_SETTINGS = "NUMBA_NUM_THREADS OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS CPU_COUNT"
+HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # They hold NumPy to an older processor.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    peers = ("numpy", "torch", "torch.compile", "tinygrad")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="only names that begin like this")
+    parser.add_argument(
+        "--peer", action="append", choices=(*peers, "all"),
+        help="may be repeated (default: numpy and torch; the others take minutes to compile)",
+    )  # fmt: skip
+    parser.add_argument("--device", default="cpu", help="cpu, cuda or hip (default: cpu)")
+    parser.add_argument("--threads", type=runs.count, help="for everyone (default: every core)")
+    parser.add_argument("--rounds", type=runs.count, default=5, help="turns each (default: 5)")
+    parser.add_argument("--growth", action="store_true", help="instead, see how steps scale")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the ratios, as a PNG")
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    tree.add_tree_arguments(parser)
+
+
+def chosen_tree(arguments: argparse.Namespace) -> tree.Tree:
+    """A workspace with no kernels yet has nothing to time, so then time the reference."""
+    from bowdrill import course, skeleton
+
+    found = tree.from_arguments(arguments)
+    named = arguments.workspace or os.environ.get("BOWDRILL_TREE")
+    if not found.is_reference and skeleton.is_untouched(course.load()["cpu-matmul"], found):
+        if named:
+            raise UsageError(f"There is nothing to time until cpu-matmul is solved in {found}.")
+        print(f"cpu-matmul is not begun in {found}, so this times the reference.", file=sys.stderr)
+        return tree.reference()
+    return found
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Libraries read their thread counts as they load, so the work is done by a new process."""
+    if arguments.plot and (arguments.plot.suffix != ".png" or not arguments.plot.parent.is_dir()):
+        raise UsageError(f"--plot {arguments.plot}: name a .png file in a folder that exists.")
+    chosen = chosen_tree(arguments)
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    arguments.threads = arguments.threads or cores
+    settings = {name: value for name, value in os.environ.items() if name not in HANDICAPS}
+    settings |= dict.fromkeys(THREAD_SETTINGS.split(), str(arguments.threads))
+    settings["KINETO_LOG_LEVEL"] = "6"  # PyTorch's profiler, which counts its memory, is talkative.
+    settings["BOWDRILL_TREE"] = "reference" if chosen.is_reference else str(chosen.root)
+    options = json.dumps(vars(arguments), default=str)
+    return subprocess.run([sys.executable, "-m", __name__, options], env=settings).returncode
+
+
+def measure(arguments: argparse.Namespace) -> int:
+    from bowdrill.benchmarks import cases, contenders, growth, report, session
+
+    skipped: list[str] = []
+    asked = arguments.peer or ["numpy", "torch"]
+    # PyTorch loads first, so that its threads keep their own settings rather than ours.
+    peers = session.available(list(contenders.PEERS) if "all" in asked else asked, skipped)
+    title = f"{tree.activate()} on {arguments.device}, {arguments.threads} threads"
+    runs.start_framework(arguments.device, seed=0)
+    every = cases.cases(arguments.device)
+    for prefix in arguments.cases:
+        if not any(case.name.startswith(prefix) for case in every):
+            raise UsageError(f"No case is called {prefix}: {', '.join(c.name for c in every)}.")
+
+    screen = sys.stderr if arguments.json else sys.stdout
+    print(f"Timing {title}. A ratio below 1 is in our favour; ~ is the spread.", file=screen)
+    rows: list[dict[str, Any]] = []
+    output = {"version": VERSION, "ran": title, "machine": platform.machine(), "results": rows}
+    if arguments.growth:
+        output["growth"] = found = growth.measure(arguments.rounds)
+        print(*map(report.growth_line, found), sep="\n", file=screen)
+    else:
+        print(report.HEADING, file=screen)
+        for case in (c for c in every if c.name.startswith(tuple(arguments.cases or [""]))):
+            try:
+                for row in session.measure(
+                    case, peers, arguments.device, arguments.rounds, skipped
+                ):
+                    rows.append(row)
+                    print(report.line(row), file=screen, flush=True)
+            except session.Disagreement as error:
+                print(
+                    f"{error} To find out why: {console.command('check', 'all')}", file=sys.stderr
+                )
+                return 1
+    for note in skipped:
+        print(f"Skipped {note}.", file=screen)
+    if arguments.plot:
+        report.plot(rows, title, Path(arguments.plot))
+    if arguments.json:
+        paired = [row for row in rows if row["peer"]]
+        alone = [row for row in rows if not row["peer"]]
+        print(json.dumps(output | {"results": paired, "without_peer": alone, "skipped": skipped}))
+    return 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(measure(argparse.Namespace(**json.loads(sys.argv[1]))))
+    except UsageError as problem:
+        print(f"bowdrill: {problem}", file=sys.stderr)
+        sys.exit(2)
