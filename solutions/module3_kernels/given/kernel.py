@@ -11,10 +11,8 @@ from module3_kernels.given.graph import Node, Read, fills, input_number
 from module3_kernels.given.tables import Product
 from module3_kernels.merge_axes import merge_axes
 
-MOST_OPERANDS, MOST_STEPS = (
-    16,
-    250,
-)  # Beyond these a kernel runs out of registers, or is slow to build.
+MOST_OPERANDS = 16  # With more, a kernel runs out of registers.
+MOST_STEPS = 250  # With more, it is slow to compile.
 
 
 class Store(NamedTuple):

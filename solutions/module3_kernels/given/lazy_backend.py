@@ -17,6 +17,7 @@ from module2_tensors.views import replaced
 from module3_kernels.given.graph import Read, input_number
 from module3_kernels.given.tables import as_product
 from module3_kernels.lazy_graph import LazyGraph
+from module3_kernels.simplify import live_nodes
 
 
 @lru_cache(maxsize=4096)
@@ -44,9 +45,22 @@ class LazyBackend(Backend):
         self.constants[id(buffer)] = buffer, meaning
         return buffer
 
+    def trace(self, names: dict[int, object]) -> list[object]:
+        """Return the graph as plain values. A buffer goes by its name if it has one, else by id."""
+        names = names | {key: meaning for key, (_, meaning) in self.constants.items()}
+        inputs, results = self.graph.contents.inputs, self.graph.contents.survivors()
+        name = {id(buffer): names.get(id(buffer), id(buffer)) for buffer in inputs.values()}
+        place = {node: n for n, node in enumerate(live_nodes([node for _, node in results]))}
+        return [{place[node]: name.get(id(buffer)) for buffer, node in results}] + [
+            name[id(inputs[node])] if node in inputs
+            else (node.kind, node.write, node.formula, node.combine, node.stride,
+                  [place[source] for source in node.sources], [at for _, at in node.reads])
+            for node in place
+        ]  # fmt: skip
+
     def allocate(self, size: int, dtype: DType) -> Buffer:
         buffer = self.real.allocate(size, dtype)
-        self.graph.contents.set(buffer, None)
+        self.graph.contents.add(buffer)
         return buffer
 
     def upload(self, array: np.ndarray) -> Buffer:
