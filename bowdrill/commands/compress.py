@@ -64,14 +64,12 @@ class Trainer:
     def train(self, model: Any, epochs: int, lr: float, title: str) -> None:
         """Every model that is trained at one rate sees the same batches, and the same dropout."""
         from bowdrill import progress
-        from module3_kernels.given.api import has_compiler, jit
         from module4_nn.loader import batches
         from module4_nn.training import train_step
 
         optimiser, random = bowdrill.optim.Adam(model.parameters(), lr), Random(f"{self.seed} {lr}")
         bowdrill.manual_seed(random.getrandbits(63))
-        step: Any = partial(train_step, model.train(), optimiser)
-        step = jit(step) if has_compiler() else step
+        step = runs.compiled(partial(train_step, model.train(), optimiser))
         with progress.bar() as bar:
             task = bar.add_task(title, total=epochs * math.ceil(len(self.labels) / BATCH))
             for _ in range(epochs):

@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 
 from bowdrill import published, shrinking
+from bowdrill.commands.compress import saved_model
 from bowdrill.datasets import mnist
+from bowdrill.errors import UsageError
 from bowdrill.testing.parity import evaluate, plain_bowdrill, pytorch
 
 
-def bowdrill(*words):
-    line = [sys.executable, "-m", "bowdrill", *map(str, words), "--reference"]
+def bowdrill(*words, start=("-m", "bowdrill")):
+    line = [sys.executable, *start, *map(str, words), "--reference"]
     return subprocess.run(line, capture_output=True, text=True, timeout=600)
 
 
@@ -110,22 +112,35 @@ def test_compress_reports_each_method_and_fine_tuning_recovers(tmp_path):
         assert row["tuned_accuracy"] > max(0.75, row["accuracy"]), row
 
 
-def test_compress_takes_the_weights_that_train_saved(tmp_path):
-    write_digits(tmp_path, train=500, test=100)
-    data, out = ("--data", tmp_path), tmp_path / "run"
-    trained = bowdrill("train", "--model", "mlp", "--epochs", 1, *data, "--out", out, "--json")
-    accuracy = f"{json.loads(trained.stdout)['test_accuracy']:.2%}"
-    for file in "model.safetensors", "checkpoint.safetensors":
-        methods = "--method", "svd", "--method", "cp"
-        done = bowdrill("compress", *data, *methods, "--weights", out / file, "--tune-epochs", 1)
-        assert done.returncode == 0, done.stderr
-        *_, svd, cp = done.stdout.splitlines()
-        assert svd.split()[:7] == ["svd", "6", "100,480", "5,600", "101,770", "6,890", accuracy]
-        assert "skipped: the model has no Conv2d" in cp
-    (tmp_path / "notes.txt").write_text("not weights")
-    for file in "notes.txt", "absent":
-        done = bowdrill("compress", *data, "--weights", tmp_path / file)
-        assert (done.returncode, file in done.stderr) == (2, True), done.stderr
+def test_saved_weights_are_compressed_by_the_methods_that_apply(torch, tmp_path, monkeypatch):
+    monkeypatch.setenv("BOWDRILL_BACKEND", "python")  # So few digits are not worth compiling for.
+    _, (_, labels) = write_digits(tmp_path, train=2, test=7)
+    answer = int(labels[0])  # The model says this of every image.
+    state = {"1.weight": torch.zeros(10, 784), "1.bias": torch.eye(10)[answer]}
+    torch.save(state, file := tmp_path / "model.safetensors")
+    methods = "--method", "svd", "--method", "cp"
+    done = bowdrill("compress", "--data", tmp_path, *methods, "--weights", file, "--ratio", 2)
+    assert done.returncode == 0, done.stderr
+    *_, svd, cp = done.stdout.splitlines()
+    sizes, accuracy = ["7,850", "3,186"], f"{np.mean(labels == answer):.2%}"
+    assert svd.split()[:8] == ["svd", "4", *sizes, *sizes, accuracy, accuracy]
+    assert "skipped: the model has no Conv2d" in cp
+
+
+def test_weights_may_be_in_a_checkpoint_but_must_fit_and_be_finite(torch, tmp_path):
+    state, file = {"1.weight": torch.ones(10, 784), "1.bias": torch.zeros(10)}, tmp_path / "saved"
+    torch.save({"version": 1, "model": state}, file)
+    assert saved_model(file)[1].weight[9, 783].item() == 1
+    torch.save(state | {"1.bias": torch.full((10,), math.nan)}, file)
+    with pytest.raises(UsageError, match="not finite"):
+        saved_model(file)
+    torch.save({"weight": torch.ones(1)}, file)
+    with pytest.raises(UsageError, match="does not hold a cnn"):
+        saved_model(file)
+    file.write_text("not weights")
+    for path in file, tmp_path / "absent":
+        with pytest.raises(UsageError, match=path.name):
+            saved_model(path)
 
 
 @pytest.mark.parametrize(
@@ -180,14 +195,25 @@ def correct_in_pytorch(row, train, test):
     return int((logits(test[0][:512]).argmax(1).numpy() == test[1][:512]).sum())
 
 
-def test_reproduce_measures_what_pytorch_does_and_says_when_that_is_not_the_table(tmp_path):
-    """The sample, repeated to MNIST's length, is other data, and so has other accuracies."""
-    pytorch()
-    train, test = write_digits(tmp_path, train=60_000, test=600)
-    done = bowdrill("reproduce", "--data", tmp_path, "--json")
-    assert (done.returncode, "differs" in done.stderr) == (1, True), done.stderr
-    rows = json.loads(done.stdout)["rows"]
-    assert [row["parameters"] for row in rows] == [row.parameters for row in published.TABLE]
-    for n in 1, 3, 10:  # Dense and low-rank, in one layer and in two, with both optimisers.
-        wanted = correct_in_pytorch(published.TABLE[n], train, test)
-        assert abs(rows[n]["accuracy"] * 512 - wanted) <= 1, rows[n]
+def test_each_published_size_follows_from_its_ranks():
+    for row in published.TABLE:
+        widths = [784, *[128] * (len(row.ranks) - 1), 10]
+        layers = zip(widths, widths[1:], row.ranks)
+        assert sum((r * (m + n) if r else m * n) + n for m, n, r in layers) == row.parameters
+
+
+@pytest.mark.parametrize(("row", "offset", "status"), [(10, 0, 0), (3, 3, 1)])
+def test_reproduce_measures_what_pytorch_does(tmp_path, row, offset, status):
+    """The sample, repeated to MNIST's length, is other data: PyTorch supplies its table."""
+    row, (train, test) = published.TABLE[row], write_digits(tmp_path, train=60_000, test=600)
+    correct = correct_in_pytorch(row, train, test)
+    script = (
+        "import sys; from bowdrill import cli, published; "
+        f"published.TABLE[:] = [published.{row._replace(percent=(correct + offset) / 5.12)!r}]; "
+        "sys.exit(cli.main())"
+    )
+    done = bowdrill("reproduce", "--data", tmp_path, "--json", start=("-c", script))
+    assert (done.returncode, "differs" in done.stderr) == (status, status == 1), done.stderr
+    (found,) = json.loads(done.stdout)["rows"]
+    assert found["parameters"] == row.parameters
+    assert abs(found["accuracy"] * 512 - correct) <= 1
