@@ -1,0 +1,30 @@
+"""Pictures for lessons and for `bowdrill show`. Each function takes a title first.
+
+They return a `Picture`: end a notebook's cell with it, or call its `savefig`.
+"""
+
+from bowdrill.pictures.accesses import threads
+from bowdrill.pictures.borders import boundary, survey
+from bowdrill.pictures.canvas import Picture, blank
+from bowdrill.pictures.cells import attention, grids, images
+from bowdrill.pictures.charts import bars, curves, losses
+from bowdrill.pictures.diagrams import boxes
+from bowdrill.pictures.graphs import graph
+from bowdrill.pictures.memory import storage
+
+__all__ = [
+    "Picture",
+    "attention",
+    "bars",
+    "blank",
+    "boundary",
+    "boxes",
+    "curves",
+    "graph",
+    "grids",
+    "images",
+    "losses",
+    "storage",
+    "survey",
+    "threads",
+]

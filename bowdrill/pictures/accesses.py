@@ -1,0 +1,55 @@
+"""Which thread touches which cell, as the kernel checker sees it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bowdrill.pictures.canvas import Picture
+from bowdrill.pictures.cells import grids
+
+
+def threads(title: str, run: Callable[[Any], object], **arrays: np.ndarray) -> Picture:
+    """Call `run(launch)`, and draw who wrote each cell of the named arrays, or else first read it.
+
+    A cell shows "block:thread", each counted along x first, in the colour of its block; or of its
+    thread, if there is only one block. Pass a flat buffer reshaped, to see it as a table.
+    """
+    from bowdrill.kernelcheck import Checker
+
+    checker, extents = Checker(compile=False), []
+
+    def launch(kernel: Any, grid: Any, block: Any, *arguments: Any) -> None:
+        before = len(checker._history)
+        checker.launch(kernel, grid, block, *arguments)
+        extents.extend([(grid, block)] * (len(checker._history) - before))
+
+    run(launch)
+    tables, groups = {}, {}
+    for name, array in arrays.items():
+        readers, writers = {}, {}
+        for (_, memory), (grid, block) in zip(checker._history, extents):
+            if np.shares_memory(memory.data, array):
+                start = (memory.data.ctypes.data - array.ctypes.data) // array.itemsize
+                for log, found in (
+                    (memory.reads, readers),
+                    (memory.updates | memory.writes, writers),
+                ):
+                    for at, event in log.items():
+                        thread = event.thread
+                        found[start + at] = _count(thread.block, grid), _count(thread.place, block)
+        touched = writers or readers
+        several = any(block for block, _ in touched.values())
+        cells = [touched.get(at) for at in range(array.size)]
+        texts = [":".join(map(str, cell[not several :])) if cell else "" for cell in cells]
+        who = "block:thread" if several else "thread"
+        caption = f"{name}: {who} that {'writes' if writers else 'reads'}"
+        tables[caption] = np.reshape(texts, array.shape)
+        groups[caption] = np.reshape([c[not several] if c else -1 for c in cells], array.shape)
+    wide = sum(table.shape[-1] for table in tables.values()) > 14 or len(tables) > 2
+    return grids(title, tables, groups=groups, stacked=wide)
+
+
+def _count(point: tuple[int, int, int], extent: Any) -> int:
+    width, height, *_ = *np.atleast_1d(extent).tolist(), 1
+    return point[0] + width * (point[1] + height * point[2])
