@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from bowdrill import paths
+from bowdrill import cli, paths
 from bowdrill.datasets import mnist
 from bowdrill.testing import expect
 
@@ -36,10 +36,10 @@ WITHOUT_CASE = {
 
 @pytest.fixture
 def run(tmp_path):
-    def run(source, *words, script="main.py"):
+    def run(source, *words, script="main.py", tree="--reference"):
         (tmp_path / "main.py").write_text(source, encoding="utf-8")
         return subprocess.run(
-            [sys.executable, "-m", "bowdrill", "run", "--reference", script, *map(str, words)],
+            [sys.executable, "-m", "bowdrill", "run", tree, script, *map(str, words)],
             cwd=tmp_path,
             env=os.environ | {"BOWDRILL_BACKEND": "python", "PYTHONPATH": str(paths.PROJECT)},
             capture_output=True,
@@ -95,6 +95,13 @@ def test_a_failure_is_shown_from_the_script_s_own_line(run, source, named):
     done = run(source)
     assert done.returncode == 1 and named in done.stderr and 'main.py", line 1' in done.stderr
     assert "runpy" not in done.stderr
+
+
+def test_a_stub_is_named_without_a_traceback(run, tmp_path):
+    cli.main(["new", str(tmp_path / "work")])
+    done = run("import torch; torch.ones(2)", tree=f"--workspace={tmp_path / 'work'}")
+    assert done.returncode == 2 and "check layout" in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_a_missing_script_is_bad_usage(run):
