@@ -73,3 +73,5 @@ def _fill(root: Path, solved: bool) -> None:
     skeleton.write_tree(tools / "bowdrill" / paths.SKELETON.name, set())
     for name in ("pyproject.toml", "LICENSE", "drill.py", "pytest.ini"):
         shutil.copy(paths.PROJECT / name, tools)
+    for pages in ("docs/lessons", "docs/chapters"):
+        shutil.copytree(paths.PROJECT / pages, tools / pages)

@@ -9,6 +9,7 @@ import traceback
 from dataclasses import dataclass
 
 from bowdrill import lessons
+from bowdrill.lessons.live import forget
 from bowdrill.lessons.unfinished import notice
 from bowdrill.pictures.canvas import Picture
 
@@ -44,7 +45,8 @@ def run_cell(source: str, name: str) -> Output:
 
 
 def run(text: str, name: str) -> list[Output]:
-    """Return the output of each cell of a page."""
+    """Return the output of each cell of a page, starting from a framework not yet imported."""
+    forget()
     cells = enumerate(lessons.CELL.findall(text), 1)
     return [run_cell(source, f"{name}, cell {number}") for number, source in cells]
 

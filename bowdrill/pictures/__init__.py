@@ -7,8 +7,9 @@ from bowdrill.pictures.accesses import threads
 from bowdrill.pictures.borders import boundary, survey
 from bowdrill.pictures.canvas import Picture, blank
 from bowdrill.pictures.cells import attention, grids, images
-from bowdrill.pictures.charts import bars, curves, losses
+from bowdrill.pictures.charts import bars, curves, losses, roofline
 from bowdrill.pictures.diagrams import boxes
+from bowdrill.pictures.fusing import fusion
 from bowdrill.pictures.graphs import graph
 from bowdrill.pictures.memory import storage
 
@@ -20,10 +21,12 @@ __all__ = [
     "boundary",
     "boxes",
     "curves",
+    "fusion",
     "graph",
     "grids",
     "images",
     "losses",
+    "roofline",
     "storage",
     "survey",
     "threads",

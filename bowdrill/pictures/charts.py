@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bowdrill.pictures.canvas import Picture, as_array, blank, brief
+from bowdrill.pictures.canvas import FAINT, Picture, as_array, blank, brief
 
 DASHES = ("-", "--", "-.", ":")
 
@@ -53,4 +53,32 @@ def bars(title: str, values: Mapping[str, float], *, label: str = "", log: bool 
     axes.bar_label(drawn, texts, padding=3, fontsize=9)
     axes.set(xlabel=label, xmargin=0.15)
     axes.invert_yaxis()
+    return picture
+
+
+def roofline(
+    title: str,
+    kernels: Mapping[str, tuple[float, float, float]],
+    peak_gflops: float | None = None,
+    gb_per_second: float | None = None,
+) -> Picture:
+    """Draw each kernel's speed against its work per byte, from its (flops, bytes, seconds).
+
+    The roof is the lower of two limits, the processor's and the memory's. A limit that is not
+    given is taken to be the best that any of these kernels reached.
+    """
+    points = {name: (flops / size, flops / 1e9 / t) for name, (flops, size, t) in kernels.items()}
+    peak = peak_gflops or max(speed for _, speed in points.values())
+    bandwidth = gb_per_second or max(speed / work for work, speed in points.values())
+    works = [peak / bandwidth, *(work for work, _ in points.values())]
+    x = np.array([min(works) / 2, works[0], max(works) * 2])
+    picture, axes = blank(title, height=3.6)
+    roof = f"{peak:.3g} GFLOP/s, {bandwidth:.3g} GB/s"
+    kind = "roof" if peak_gflops and gb_per_second else "best reached"
+    axes.loglog(x, np.minimum(peak, bandwidth * x), color=FAINT, label=f"{kind}: {roof}")
+    for n, (name, point) in enumerate(points.items()):
+        axes.plot(*point, "osD^vP*"[n % 7], label=name)
+    axes.set(xlabel="operations for each byte of memory", ylabel="GFLOP/s")
+    axes.grid(alpha=0.25)
+    axes.legend(fontsize=8)
     return picture

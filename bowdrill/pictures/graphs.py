@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
+import numpy as np
+
 from bowdrill.pictures.canvas import Picture, as_array, brief
 from bowdrill.pictures.diagrams import boxes
 
@@ -31,10 +33,12 @@ def graph(title: str, function: Callable[..., Any], **inputs: Any) -> Picture:
 
     with mock.patch.object(maker, "__init__", remember):
         result = function(**leaves)
+    if getattr(result, "owner", result).edge is None:
+        raise ValueError("graph: nothing was recorded. Does an input have requires_grad=True?")
     values = {x.edge.node: _label(x) for x in reversed(made) if x.edge is not None}
     names = {x.edge.node: name for name, x in leaves.items() if x.edge is not None}
 
-    nodes, arrows = [result.edge.node], []
+    nodes, arrows = [getattr(result, "owner", result).edge.node], []
     for node in nodes:
         for source in (edge.node for edge in node.inputs if edge is not None):
             arrows.append((source, node))
@@ -64,7 +68,8 @@ def _noting(backward: Callable[..., Any], node: Any, grads: dict[Any, str]) -> C
 def _label(value: Any) -> str:
     if not hasattr(value, "layout"):
         return brief(getattr(value, "data", value))
-    if value.layout.size > 4 or len(value.shape) > 1:
+    if value.layout.size > 4:
         return f"shape {tuple(value.shape)}"
-    numbers = ", ".join(map(brief, as_array(value).flat))
-    return f"[{numbers}]" if value.shape else numbers
+    array = as_array(value)
+    text = np.array2string(array, separator=", ", formatter={"all": brief}).replace("\n", "")
+    return brief(array.item()) if array.size == 1 else text

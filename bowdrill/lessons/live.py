@@ -1,0 +1,89 @@
+"""`%load_ext bowdrill.lessons.live` ties a notebook to the student's files.
+
+Before each cell, the framework is imported afresh if any of its files has changed. A cell that
+reaches a stub says which task it needs, with no traceback.
+"""
+
+import contextlib
+import functools
+import importlib
+import sys
+from types import ModuleType
+from typing import Any
+
+import bowdrill
+from bowdrill import skeleton, tree
+from bowdrill.lessons.unfinished import notice
+
+# The parts of the tools that hold nothing of the framework's, and must keep what they know.
+KEPT = ("console", "course", "errors", "lessons", "paths", "pictures", "skeleton", "tree")
+
+
+def is_framework(module: str) -> bool:
+    package, _, rest = module.partition(".")
+    holds_it = package == "bowdrill" and rest.partition(".")[0] not in ("", *KEPT)
+    return package in tree.PACKAGES or holds_it
+
+
+def forget() -> None:
+    """Drop the framework's modules, so that the next import reads them again.
+
+    All must go, since each holds functions from the earlier ones, and kernels compiled from those.
+    """
+    front = sys.modules.get("bowdrill.front")
+    for name in list(vars(bowdrill)):
+        from_front = front and not name.startswith("_") and name not in ("Any", "importlib")
+        if name not in KEPT and (from_front or f"bowdrill.{name}" in sys.modules):
+            delattr(bowdrill, name)
+    for name in list(filter(is_framework, sys.modules)):
+        del sys.modules[name]
+    importlib.invalidate_caches()
+    for package in tree.PACKAGES:
+        if (tree.activate().root / package).is_dir():
+            importlib.import_module(package)
+
+
+def refresh(names: dict[str, Any]) -> None:
+    """Point the names that earlier cells imported at the new code. One that is gone is removed."""
+    for name, value in list(names.items()):
+        if isinstance(value, ModuleType):
+            module, path = value.__name__, []
+        elif callable(value) and "<" not in getattr(value, "__qualname__", "<"):
+            module, path = getattr(value, "__module__", None) or "", value.__qualname__.split(".")
+        else:
+            continue
+        if is_framework(module):
+            del names[name]
+            with contextlib.suppress(Exception):  # The cell's own import will show what is wrong.
+                names[name] = functools.reduce(getattr, path, importlib.import_module(module))
+
+
+def load_ipython_extension(shell: Any) -> None:
+    chosen = tree.activate()
+
+    def contents() -> dict[str, bytes]:
+        return {file: (chosen.root / file).read_bytes() for file in skeleton.sources(chosen.root)}
+
+    seen = contents()
+
+    def before_cell(_: object) -> None:
+        nonlocal seen
+        if (now := contents()) != seen:
+            seen = now
+            forget()
+            refresh(shell.user_ns)
+
+    def on_error(_: Any, kind: type, error: Exception, trace: Any, **options: Any) -> None:
+        if sentence := notice(error):
+            print(sentence)
+        else:
+            shell.showtraceback((kind, error, trace), **options)
+
+    def after_cell(result: Any) -> None:
+        if result and result.error_in_exec and notice(result.error_in_exec):
+            result.error_in_exec = None  # so that "Run All Cells" goes on to the next
+
+    shell.events.register("pre_run_cell", before_cell)
+    shell.events.register("post_run_cell", after_cell)
+    shell.set_custom_exc((Exception,), on_error)
+    print(f"These cells run on {chosen}, and pick up each edit that you save.")
