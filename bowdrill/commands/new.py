@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bowdrill import __version__, course, paths, skeleton, tree
+from bowdrill import __version__, course, lessons, paths, skeleton, tree
 from bowdrill.console import python, quote
 from bowdrill.errors import UsageError
 
@@ -73,5 +73,5 @@ def _fill(root: Path, solved: bool) -> None:
     skeleton.write_tree(tools / "bowdrill" / paths.SKELETON.name, set())
     for name in ("pyproject.toml", "LICENSE", "drill.py", "pytest.ini"):
         shutil.copy(paths.PROJECT / name, tools)
-    for pages in ("docs/lessons", "docs/chapters"):
-        shutil.copytree(paths.PROJECT / pages, tools / pages)
+    for page in (*lessons.LESSONS.glob("*.md"), *lessons.CHAPTERS.glob("*.md")):
+        skeleton.write(tools, page.relative_to(paths.PROJECT).as_posix(), page.read_text("utf-8"))
