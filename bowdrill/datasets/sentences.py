@@ -13,7 +13,8 @@ import numpy as np
 from bowdrill.errors import UsageError
 
 SAMPLE = Path(__file__).with_name("text_samples") / "sentiment.tsv"
-WORD = re.compile(r"\w+(?:'\w+)*|[^\w\s\"]")  # Or a mark, such as one half of a smile.
+# Marks, such as the halves of a smile, count one by one. So do Chinese and Japanese characters.
+WORD = re.compile(r"[^\W\u3040-\u9fff]+(?:'\w+)*|[^\s\"]")
 PADDING, UNKNOWN = 0, 1
 TITLES = 5  # So many rows at the top may be titles or a header.
 
@@ -22,6 +23,7 @@ class Sentences(NamedTuple):
     texts: list[str]
     labels: np.ndarray  # int64: places in `classes`
     classes: list[str]
+    first_line: int  # Any rows above it were taken for titles or a header.
 
 
 def read(file: Path = SAMPLE) -> Sentences:
@@ -41,10 +43,12 @@ def read(file: Path = SAMPLE) -> Sentences:
     rows, names = rows[start:], names[start:]
     classes = sorted(set(names))
     if len(classes) < 2 or len(rows) < 10:
-        found = f"{len(rows)} sentences and {len(classes)} classes"
-        raise UsageError(f"{file} has {found}; training needs at least 10 and 2.")
+        raise UsageError(
+            f"{file} has {len(rows)} sentences, of the classes {classes}. Training needs at least "
+            "10 sentences and 2 classes, and the class must be in the first or the last column."
+        )
     texts = [" ".join(cells[:-1] if end else cells[1:]) for _, cells in rows]
-    return Sentences(texts, np.searchsorted(classes, names).astype(np.int64), classes)
+    return Sentences(texts, np.searchsorted(classes, names).astype(np.int64), classes, rows[0][0])
 
 
 def _rows(file: Path) -> list[tuple[int, list[str]]]:

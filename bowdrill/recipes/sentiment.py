@@ -58,7 +58,7 @@ def prepare(arguments: argparse.Namespace) -> runs.Job:
     from module4_nn.training import accuracy
 
     file = Path(arguments.data).expanduser() if arguments.data else sentences.SAMPLE
-    texts, labels, classes = sentences.read(file)
+    texts, labels, classes, first_line = sentences.read(file)
     order = Random(0).sample(range(len(labels)), len(labels))
     test, train = order[: len(order) // 5], order[len(order) // 5 :]
     known = sentences.vocabulary([texts[n] for n in train])
@@ -93,6 +93,7 @@ def prepare(arguments: argparse.Namespace) -> runs.Job:
         evaluate=evaluate,
         data=runs.checksum(*texts, labels),
         summary=f"{len(train):,} sentences to learn from, and {len(test):,} others to test on "
-        f"({cut:,} in all are cut short by --length); the classes, in order, are {classes}",
+        f"(from line {first_line} on; --length cuts {cut:,} short); "
+        f"the classes, in order, are {classes}",
         show=show,
     )

@@ -20,15 +20,16 @@ from bowdrill.testing.parity import (
 
 pytestmark = pytest.mark.filterwarnings("ignore:enable_nested_tensor")
 
-# Norms start as ones and zeros, and attention's biases as zeros, which would hide a mix-up.
-STIR = """
-with torch.no_grad():
-    for n, p in enumerate(m.parameters()):
-        p.add_(torch.arange(p.numel()).reshape(p.shape).add(n).sin() / 4)
-"""
 LATER = np.triu(np.ones((3, 3), bool), 1)
 PADDED = np.array([[False, False, True], [False, False, False]])
 BLIND = np.array([[True, False, True], [False, False, False]])
+
+
+def stirred(make, source, **inputs):
+    """Norms start as ones and zeros, and attention's biases as zeros, which would hide a mix-up."""
+    stir = "[nn.init.uniform_(p, -1, 1) for p in m.parameters()]"
+    return layer(f"m = {make}; {stir}; m", source, **inputs)
+
 
 EMBEDDING = [
     layer("nn.Embedding(4, 3)", t=integers(4, 2, 5)),
@@ -41,13 +42,13 @@ EMBEDDING = [
 
 TRAIN_THEN_JUDGE = "m.train(); a, b = m(x), m(x * 2 + 1); m.eval(); c = m(x); m.train(); a, b, c"
 NORMS = [
-    layer("nn.LayerNorm(4)", STIR + "m(x)", x=floats(2, 3, 4)),
-    layer("nn.LayerNorm([3, 2], eps=0.1, bias=False)", STIR + "m(x)", x=floats(2, 3, 2)),
+    stirred("nn.LayerNorm(4)", "m(x)", x=floats(2, 3, 4)),
+    stirred("nn.LayerNorm([3, 2], eps=0.1, bias=False)", "m(x)", x=floats(2, 3, 2)),
     layer("nn.LayerNorm(3, elementwise_affine=False)", x=floats(3)),
     Case("F.layer_norm(x, (3,), w, b)", x=floats(2, 3), w=floats(3), b=floats(3, seed=1)),
-    layer("nn.BatchNorm1d(3)", STIR + TRAIN_THEN_JUDGE, x=floats(4, 3)),
+    stirred("nn.BatchNorm1d(3)", TRAIN_THEN_JUDGE, x=floats(4, 3)),
     layer("nn.BatchNorm1d(2, momentum=None)", TRAIN_THEN_JUDGE, x=floats(3, 2, 2)),
-    layer("nn.BatchNorm2d(2, 0.1, 0.3)", STIR + TRAIN_THEN_JUDGE, x=floats(2, 2, 3, 2)),
+    stirred("nn.BatchNorm2d(2, 0.1, 0.3)", TRAIN_THEN_JUDGE, x=floats(2, 2, 3, 2)),
     layer("nn.BatchNorm2d(2, affine=False)", TRAIN_THEN_JUDGE, x=floats(1, 2, 2, 2)),
     layer("nn.BatchNorm1d(2, track_running_stats=False)", TRAIN_THEN_JUDGE, x=floats(4, 2)),
     Case("F.batch_norm(x, a.detach(), a.detach().exp(), a)", x=floats(1, 3), a=floats(3)),
@@ -82,7 +83,7 @@ ATTENTION = [
     Case("F.scaled_dot_product_attention(q, k, v, mask)", mask=BLIND, **QKV),
     Case("F.scaled_dot_product_attention(q, k[0], v[0], mask)", mask=floats(2, 1, 3), **QKV),
     Case("F.scaled_dot_product_attention(q, k, v, dropout_p=1.0)", **QKV),
-    layer("nn.MultiheadAttention(4, 2)", STIR + "m(y, x, x.sin(), padded)", **SEQUENCES),
+    stirred("nn.MultiheadAttention(4, 2)", "m(y, x, x.sin(), padded)", **SEQUENCES),
     layer(
         "nn.MultiheadAttention(4, 2, 0.5, bias=False).eval()",
         "m(x, x, x, padded, attn_mask=later, average_attn_weights=False, is_causal=True)",
@@ -97,26 +98,26 @@ ATTENTION = [
 ]
 
 TRANSFORMERS = [
-    layer("nn.TransformerEncoderLayer(4, 2, 3, 0.0)", STIR + "m(x, later, padded)", **SEQUENCES),
-    layer(
+    stirred("nn.TransformerEncoderLayer(4, 2, 3, 0.0)", "m(x, later, padded)", **SEQUENCES),
+    stirred(
         "nn.TransformerEncoderLayer(4, 1, 3, 0.0, 'gelu', 0.1, True, True, False)",
-        STIR + "m(x)",
+        "m(x)",
         x=floats(1, 3, 4),
     ),
-    layer(
+    stirred(
         "nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 2, activation=nn.Tanh()), 2, "
         "nn.LayerNorm(4), enable_nested_tensor=False).eval()",
-        STIR + "m(x, nn.Transformer.generate_square_subsequent_mask(3), is_causal=True)",
+        "m(x, nn.Transformer.generate_square_subsequent_mask(3), is_causal=True)",
         x=floats(3, 1, 4),
     ),
-    layer(
+    stirred(
         "nn.TransformerDecoder(nn.TransformerDecoderLayer(4, 2, 2, 0.0, norm_first=True), 1)",
-        STIR + "m(y, x, later[1:, 1:], memory_key_padding_mask=padded)",
+        "m(y, x, later[1:, 1:], memory_key_padding_mask=padded)",
         **SEQUENCES,
     ),
-    layer(
+    stirred(
         "nn.Transformer(4, 2, 1, 1, 2, 0.0, layer_norm_eps=0.1)",
-        STIR + "m(x, y, later, later[1:, 1:], later[:2], padded, padded[:, 1:], padded)",
+        "m(x, y, later, later[1:, 1:], later[:2], padded, padded[:, 1:], padded)",
         **SEQUENCES,
     ),
 ]

@@ -48,8 +48,9 @@ def results(done):
     ],
 )
 def test_sentences_are_read_however_the_table_was_saved(tmp_path, text):
-    texts, labels, classes = sentences.read(write(tmp_path, text))
+    texts, labels, classes, first_line = sentences.read(write(tmp_path, text))
     assert [(text, classes[label]) for text, label in zip(texts, labels)] == ROWS
+    assert first_line == (4 if text.startswith("Reviews") else 1)
 
 
 def test_an_open_quotation_or_a_rare_line_break_stays_in_its_sentence(tmp_path):
@@ -61,7 +62,7 @@ def test_an_open_quotation_or_a_rare_line_break_stays_in_its_sentence(tmp_path):
     ("text", "cause"),
     [
         ("", "0 sentences"),
-        (table("{}\tup\n"), "1 classes"),
+        (table("{}\t{}\tweb\n"), "web.*first or the last column"),
         (table("{}\t{}\n") + "Fine\tpu\n", "line 13: no other row has the class 'pu'"),
         (table("{}\t{}\n") + "Fine\t\n", "line 13: it has one cell"),
         ('"Oh,down\n' + table('"{}",{}\n'), "line 2.*quotation marks"),
@@ -78,6 +79,10 @@ def test_words_are_numbered_if_they_come_twice():
     assert known == {"!": 2, "don't": 3}
     found = sentences.encode(["don't run", "! ! ! !", ""], known, 3)
     assert found.tolist() == [[3, 1, 0], [2, 2, 2], [0, 0, 0]]
+
+
+def test_marks_and_characters_that_take_no_spaces_are_words_too():
+    assert sentences.words('"Ｃafé" 很好ok :)') == ["café", "很", "好", "ok", ":", ")"]
 
 
 def test_a_text_keeps_every_character_and_holds_out_its_end(tmp_path):
