@@ -72,7 +72,7 @@ def roofline(
     bandwidth = gb_per_second or max(speed / work for work, speed in points.values())
     works = [peak / bandwidth, *(work for work, _ in points.values())]
     x = np.array([min(works) / 2, works[0], max(works) * 2])
-    picture, axes = blank(title, height=3.6)
+    picture, axes = blank(title, height=4)
     roof = f"{peak:.3g} GFLOP/s, {bandwidth:.3g} GB/s"
     kind = "roof" if peak_gflops and gb_per_second else "best reached"
     axes.loglog(x, np.minimum(peak, bandwidth * x), color=FAINT, label=f"{kind}: {roof}")
@@ -80,5 +80,5 @@ def roofline(
         axes.plot(*point, "osD^vP*"[n % 7], label=name)
     axes.set(xlabel="operations for each byte of memory", ylabel="GFLOP/s")
     axes.grid(alpha=0.25)
-    axes.legend(fontsize=8)
+    picture.legend(fontsize=8, loc="outside lower center", ncols=2, frameon=False)
     return picture

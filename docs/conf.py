@@ -1,0 +1,28 @@
+"""Sphinx's settings. docs/build.py prepares the pages, and then runs it."""
+
+from bowdrill import __version__, tree
+
+tree.activate(tree.reference())  # for its signatures and docstrings; no page shows its source
+
+project = html_title = "Bowdrill"
+release = __version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.mathjax", "sphinx-mathjax-offline"]
+
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+default_role = "code"
+highlight_language = "text"
+smartquotes = False  # They would turn --seed into a dash.
+# Docstrings are written to be read as they stand, and need not be valid reStructuredText.
+suppress_warnings = ["docutils", "misc.highlighting_failure"]
+
+autodoc_default_options = {"members": True, "member-order": "bysource"}
+autodoc_typehints = "none"
+autodoc_inherit_docstrings = False
+add_module_names = False
+toc_object_entries = False
+
+html_theme = "furo"
+html_static_path = ["site.css"]
+html_css_files = ["site.css"]
+html_copy_source = html_show_copyright = html_use_index = html_domain_indices = False
