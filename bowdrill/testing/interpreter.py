@@ -13,17 +13,12 @@ from unittest.mock import patch
 
 import numpy as np
 
+from bowdrill.testing.nodes import each_element, fold_into
 from bowdrill.testing.views import positions
-from module0_operators.given.expression import Expr, evaluate
 from module2_tensors.given.devices import use_backend
 from module2_tensors.given.python_backend import PythonBackend
 from module3_kernels.given.nest import Nest, Operand
 from module3_kernels.given.runtime import Runtime
-
-
-def each_element(formula: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
-    rows = zip(*(values.ravel().tolist() for values in inputs), strict=True)
-    return np.array([evaluate(formula, row) for row in rows], formula.dtype)
 
 
 def interpret(nest: Nest, memory: Callable[[Operand], np.ndarray]) -> None:
@@ -50,10 +45,7 @@ def interpret(nest: Nest, memory: Callable[[Operand], np.ndarray]) -> None:
             assert not np.isin(addresses[n], other).any(), f"two operands meet in {nest}"
         out, values = memory(nest.operands[n]), each_element(formula, inputs)
         if nest.combine and number == len(nest.stores):
-            if nest.start:
-                out[at[n]] = evaluate(nest.start, [])
-            for place, value in zip(at[n], values.tolist(), strict=True):
-                out[place] = evaluate(nest.combine, [out[place].item(), value])
+            fold_into(out, at[n], values, nest.combine, nest.start)
         else:
             assert len(set(at[n])) == len(at[n]), f"a place is stored twice in {nest}"
             out[at[n]] = values

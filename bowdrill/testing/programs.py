@@ -1,7 +1,8 @@
-"""Random tensor programs, as source text, and the check that `jit` changes none of their results."""
+"""Random tensor programs, as source text, and the check that `jit` changes no result."""
 
 import math
 import random
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,10 +17,10 @@ from module2_tensors.given.tensor import Tensor
 
 NAMES = {"cat": cat, "stack": stack, "where": where, "no_grad": no_grad, "zeros": zeros}
 NAMES |= {"tensor": tensor}
-CALLS = 5
+CALLS = 4
 
 # In these, {a} is any tensor, {b} one that broadcasts with it, {d} and {e} are axes of {a}, {i} and
-# {n} a place and a length along {d}, {m} a matrix that {a} can multiply, and {index} has {a}'s shape.
+# {n} a place and a length along {d}, {m} a matrix that fits {a}, and {w} a leaf.
 VIEWS = (
     "{a}.transpose({d}, {e})", "{a}.narrow({d}, {i}, {n})", "{a}.select({d}, {i})", "{a}[..., ::2]",
     "{a}.unsqueeze({d})", "{a}.flatten()", "{a}.reshape({shape})", "{a}.unfold({d}, {n}, 1)",
@@ -36,7 +37,10 @@ FOLDS = (
     "{a}.sum({d})", "{a}.sum()", "{a}.amax({d}, keepdim=True)", "{a}.sum(({d}, {e}), keepdim=True)",
     "{a}.argmax({d})", "{a} - {a}.amin({d}, keepdim=True)", "{a}.cumsum({d})", "{a}.any({d})",
 )  # fmt: skip
-PRODUCTS = ("{a} @ {m}", "{a} @ {a}.mT", "{a}.mT @ {b}", "({a} @ {m}).relu()", "{a} @ {b}.mT + 1")
+PRODUCTS = (
+    "{a} @ {m}", "{a} @ {a}.mT", "{a}.mT @ {b}", "({a} @ {m}).relu()", "{a} @ {b}.mT + 1",
+    "{a}.add_({a} @ {m})", "{a} @ {m} * {b}", "({a} @ {m}).mT > 0",
+)  # fmt: skip
 LOOKUPS = (
     "{a}.gather({d}, {index})", "{a}.scatter_add({d}, {index}, {b})", "{a}.flip({d})",
     "{a}.index_select({d}, {index}.flatten()[:3])", "{a}.scatter_add_({d}, {index}, {b})",
@@ -108,30 +112,34 @@ def _blanks(draw: random.Random, known: dict[str, Tensor]) -> dict[str, object]:
     }  # fmt: skip
 
 
-def draw_program(seed: int, length: int = 12, sizes: tuple[int, ...] = (2, 3, 4, 1)) -> Program:
+def draw_program(
+    seed: int, length: int = 12, sizes: tuple[int, ...] = (2, 3, 4), kinds: Any = KINDS
+) -> Program:
     """Grow a program by running it eagerly, and keeping each new line that raises no error."""
     draw = random.Random(seed)
     sizes = (*draw.choices(sizes, k=3),) * 6 + (0, 1)
     usual = draw.choice(["float32", "float64"])
     tensors = {}
     for name in "w0", "w1", "s0", "s1", "x0", "x1":
-        shape = tuple(draw.choices(sizes, k=draw.choice([0, 1, 2, 2, 2, 2, 3])))
+        shape = tuple(draw.choices(sizes, k=draw.choice([0, 1, 2, 2, 2, 2, 2 + (max(sizes) < 9)])))
         others = [] if name[0] == "w" else ["int64", "bool", "float64"]
         tensors[name] = shape, draw.choice([usual] * 9 + others)
     program = Program(tensors, [])
     known = program.values(0)
     while len(program.lines) < length:
-        text = draw.choice(draw.choice(KINDS)).format(**_blanks(draw, known))
+        text = draw.choice(draw.choice(kinds)).format(**_blanks(draw, known))
         try:
             value = eval(text, NAMES | known)
         except (RuntimeError, ValueError, TypeError, IndexError, AttributeError):
             continue
         if value is None:
             program.lines.append(text)
-        elif value.numel() <= 4 * max(sizes) ** 3:
+        elif value.numel() <= 16 * max(sizes) ** 2:
             program.lines.append(f"t{len(known)} = {text}")
             known[f"t{len(known)}"] = value
-    returned = [list(known)[-1], *draw.sample(list(known), draw.randrange(3))]
+    words = re.findall(r"\w+", " ".join(program.lines))
+    returned = [name for name in known if name[0] == "t" and words.count(name) == 1]
+    returned = [name for name in returned if draw.random() < 0.8] + draw.sample(list(known), 1)
     program.lines.append(f"return [{', '.join(returned)}]")
     return program
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from module0_operators.arithmetic import add
+from module0_operators.arithmetic import add, mul
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import Expr, constant, inputs_of, substitute
 from module0_operators.given.tracing import Operator, trace
@@ -104,7 +104,12 @@ class LazyBackend(Backend):
     def matmul(self, out: View, left: View, right: View, batch: int) -> None:
         write, a, b = as_product(out.layout, left.layout, right.layout, batch)
         reads = Read(self.graph.read(left).node, a), Read(self.graph.read(right).node, b)
-        self.graph.write("matmul", out, write, reads=reads)
+        if out.dtype.is_floating_point:
+            self.graph.write("matmul", out, write, reads=reads)
+        else:  # The matmul kernels are for floats. For integers, a plain sum of products will do.
+            times, plus = (trace(op, (out.dtype, out.dtype), out.dtype) for op in (mul, add))
+            fold = {"formula": times, "combine": plus, "start": constant(0, out.dtype)}
+            self.graph.write("reduce", out, write, reads=reads, **fold)
 
     def gather(self, out: View, source: View, index: View, axis: int) -> None:
         table = View(source.buffer, _along(source, index.shape, axis))
