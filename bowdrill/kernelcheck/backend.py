@@ -1,6 +1,7 @@
 """The CUDA back end on a laptop: its memory is the host's, and its launches are checked."""
 
-from collections.abc import Sequence
+import ctypes
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ JUNK = 0xFF  # As a float it is NaN, so a result that was never written shows.
 
 class HostDriver:
     """A `gpu_memory.Driver` with `capacity` bytes of ordinary memory. It counts the copies."""
+
+    target: object = None
 
     def __init__(self, capacity: int = 2**30) -> None:
         self.capacity = capacity
@@ -37,14 +40,27 @@ class HostDriver:
 
     def upload(self, address: int, array: np.ndarray) -> None:
         self.uploads += 1
-        self.array(address, array.size, array.dtype)[:] = array
+        ctypes.memmove(address, array.tobytes(), array.nbytes)
 
     def download(self, array: np.ndarray, address: int) -> None:
         self.downloads += 1
         array[:] = self.array(address, array.size, array.dtype)
 
+    def copy(self, target: int, origin: int, size: int) -> None:
+        ctypes.memmove(target, origin, size)
+
     def synchronize(self) -> None:
         self.waits += 1
+
+    def compile(self, source: str) -> bytes:
+        raise GpuError("the kernel checker runs no C: for `jit`, use bowdrill.hostgpu")
+
+    def record(self, launches: Sequence[Any]) -> Callable[[], None]:
+        def replay() -> None:
+            for launch in launches:
+                self.launch(*launch)
+
+        return replay
 
     def load(self, image: bytes, name: str) -> Any:
         raise GpuError("compiled GPU code needs a GPU")

@@ -85,7 +85,7 @@ def test_a_bad_index_is_reported_by_the_next_download(gpu):
 
 
 def test_checks_do_not_pile_up_for_ever(gpu, monkeypatch):
-    monkeypatch.setattr(cuda_backend, "MOST_CHECKS", 3)
+    monkeypatch.setattr("module3_kernels.given.gpu_memory.MOST_CHECKS", 3)
     seen = []
     for n in range(4):
         gpu.verify(gpu.upload(np.array([n])), seen.extend)

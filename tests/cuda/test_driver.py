@@ -102,6 +102,9 @@ class Bindings:
         assert size <= self.memory.blocks[address].size
         stream.append(lambda: ctypes.memmove(host, address, size))
 
+    def MemcpyDtoDAsync(self, target, origin, size, stream):
+        stream.append(lambda: self.memory.copy(target, origin, size))
+
     def compile_kernel(self, kernel, arguments, capability):
         self.kernels.append((kernel, self.outline(arguments)))
         return b"%d" % (len(self.kernels) - 1), "kernel"
