@@ -1,0 +1,70 @@
+"""The rules for lessons catch what they should. `.ci/site` holds the real lessons to them."""
+
+import dataclasses
+
+import pytest
+
+from bowdrill import course, lessons
+from bowdrill.lessons import notebooks, pages, rules
+
+TASK = course.load()["stable-functions"]
+LESSON = lessons.load(TASK)
+
+
+def test_the_model_lesson_has_no_fault():
+    assert rules.faults(LESSON) == []
+    assert len(LESSON.hints) == 3
+    assert not any("<" in hint for hint in LESSON.hints)
+
+
+@pytest.mark.parametrize(
+    "old, new, fault",
+    [
+        ("# Sigmoid and", "# Sigmoids and", "first line"),
+        ("## In PyTorch", "## Elsewhere", "sections must be"),
+        ("<summary>Hint 3</summary>", "", "three different hints"),
+        ("check stable-functions", "check", "must give"),
+        ("(arithmetic.md)", "(../cuda.md)", "not a lesson"),
+        ("## The idea", "## The idea\n`relu(x)+log1p(exp(-abs(x)))`", "gives away"),
+    ],
+)
+def test_each_fault_is_found(old, new, fault):
+    (found,) = rules.faults(dataclasses.replace(LESSON, text=LESSON.text.replace(old, new)))
+    assert fault in found
+
+
+def test_missing_lessons_and_shared_hints_are_found(tmp_path, monkeypatch):
+    for name in "stable-functions", "arithmetic", "no-such-task":
+        (tmp_path / f"{name}.md").write_text(LESSON.text, encoding="utf-8")
+    monkeypatch.setattr(lessons, "LESSONS", tmp_path)
+    found = rules.course_faults()
+    assert "derivatives: it has no lesson" in found
+    assert "no-such-task: this lesson has no task" in found
+    assert f"several lessons share a hint: {LESSON.hints[0]}" in found
+
+
+def test_the_chapters_hold_each_task_once_and_in_order():
+    placed = [task for chapter in lessons.chapters() for task in chapter.tasks]
+    assert placed == list(course.load().values())
+
+
+def test_the_core_fits_sixty_hours():
+    core = [task for task in course.load().values() if task.track == "core" and not task.optional]
+    assert sum(task.hours for task in core) <= 60
+
+
+def test_a_notebook_has_just_the_cells_that_are_checked():
+    for task in pages.written():
+        cells = notebooks.notebook(pages.lesson_page(task)).cells
+        code = [cell.source.strip() for cell in cells if cell.cell_type == "code"]
+        checked = [cell.strip() for cell in lessons.CELL.findall(lessons.load(task).text)]
+        assert code == ["%load_ext bowdrill.lessons.live", *checked], task.name
+
+
+def test_notes_in_a_notebook_are_kept(tmp_path):
+    (tmp_path / "lessons").mkdir()
+    (tmp_path / "lessons" / "stable-functions.ipynb").write_text("my notes")
+    assert notebooks.write(TASK, tmp_path).read_text() == "my notes"
+    assert (
+        "stable-functions.ipynb" in (tmp_path / "lessons" / "chapter-operators.ipynb").read_text()
+    )
