@@ -1,0 +1,102 @@
+"""`bowdrill.explain`: a step's graph, the kernels that it becomes, and the bytes that saves."""
+
+import math
+from collections.abc import Callable, Sequence
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+from rich.filesize import decimal
+
+from bowdrill.drawing import Box, side_by_side
+from bowdrill.undoing import undone
+from module0_operators.given.expression import steps
+from module2_tensors.given.replay import Recording
+from module3_kernels.given.capture import lazily
+from module3_kernels.given.graph import Node, Read
+from module3_kernels.given.kernel import Kernel, kernel_for
+from module3_kernels.given.lazy_backend import LazyBackend
+from module3_kernels.given.runtime import Program, runtime_for
+from module3_kernels.simplify import live_nodes
+
+
+def bytes_moved(kernel: Kernel) -> int:
+    """Count each element that a kernel reads once, and each that it writes once."""
+    written = [Read(node, layout) for node, layout, _ in kernel.stores]
+    return sum(
+        min(node.size, math.prod(n for n, stride in zip(*layout[:2], strict=True) if stride))
+        * np.dtype(node.dtype).itemsize
+        for node, layout in [*set(kernel.loads), *written]
+    )
+
+
+def _label(kernel: Kernel) -> str:
+    work = [step.op for step in steps(store.formula for store in kernel.stores) if step.args]
+    words = ["matmul"] * bool(kernel.matmul) + work + [kernel.root.kind]
+    return " ".join(word for word in dict.fromkeys(words) if word != "map") or "copy"
+
+
+def _boxes(kernels: Sequence[Kernel]) -> list[Box]:
+    made_by = {store.node: n for n, kernel in enumerate(kernels) for store in kernel.stores}
+    return [
+        Box(
+            _label(kernel),
+            decimal(bytes_moved(kernel)),
+            "matmul" if kernel.matmul else "reduce" if kernel.root.combine else "map",
+            sorted({made_by[node] for node in kernel.sources if node in made_by}),
+        )
+        for kernel in kernels
+    ]
+
+
+def _cost(kernels: Sequence[Kernel]) -> str:
+    moved = decimal(sum(map(bytes_moved, kernels)))
+    return f"{len(kernels)} kernel{'s' * (len(kernels) != 1)}, {moved} moved"
+
+
+class Explanation:
+    """Print it, or leave it as the last value of a notebook's cell to see it as a picture.
+
+    `nodes` is the graph as it was recorded, `kernels` what it became, and `sources` their code.
+    """
+
+    def __init__(self, backends: Sequence[LazyBackend]) -> None:
+        self.nodes: list[Node] = []
+        self.kernels: list[Kernel] = []
+        self.sources: list[str] = []
+        self.titles: list[str] = []
+        for lazy in backends:
+            if outputs := [node for _, node in lazy.graph.contents.survivors()]:
+                program = Program(lazy, runtime_for(lazy.device))
+                self.nodes += live_nodes(outputs)
+                self.kernels += program.kernels
+                self.sources += map(program.runtime.source, program.nests)
+                self.titles += map(str, program.nests)
+        self.operations = [kernel_for(node) for node in self.nodes if node.kind != "input"]
+        self.bytes_before = sum(map(bytes_moved, self.operations))
+        self.bytes_after = sum(map(bytes_moved, self.kernels))
+
+    def __repr__(self) -> str:
+        name = {node: f"%{n}" for n, node in enumerate(self.nodes)}
+        lines = [f"Eager: {_cost(self.operations)}", f"Fused: {_cost(self.kernels)}", "", "Graph"]
+        for node in self.nodes:
+            sources = " ".join(name[source] for source in node.sources)
+            what = "input"
+            if node.kind != "input":
+                what = f"{_label(kernel_for(node))} {sources} over {node.write.shape}"
+            lines.append(f"  {name[node]}: {node.dtype.value}[{node.size}] = {what}")
+        for n, (title, source) in enumerate(zip(self.titles, self.sources, strict=True)):
+            lines += ["", f"Kernel {n}: {title}", indent(source, "  ")]
+        return "\n".join(lines)
+
+    def _repr_png_(self) -> bytes:
+        graphs = {"Eager": self.operations, "Fused": self.kernels}
+        return side_by_side({f"{name}: {_cost(k)}": _boxes(k) for name, k in graphs.items()})
+
+
+def explain(function: Callable[..., Any], *tensors: Any) -> Explanation:
+    """Compile one call of a function as `jit` would, without running a kernel or changing state."""
+    with undone(function, *tensors):
+        with lazily(Recording()) as backends:
+            _result = function(*tensors)  # While it is held, it counts as an output.
+        return Explanation(backends)
