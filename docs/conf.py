@@ -1,5 +1,7 @@
 """Sphinx's settings. docs/build.py prepares the pages, and then runs it."""
 
+from typing import Any
+
 from bowdrill import __version__, tree
 
 tree.activate(tree.reference())  # for its signatures and docstrings; no page shows its source
@@ -26,3 +28,12 @@ html_theme = "furo"
 html_static_path = ["site.css"]
 html_css_files = ["site.css"]
 html_copy_source = html_show_copyright = html_use_index = html_domain_indices = False
+
+
+def is_bare_field(app: Any, what: str, name: str, member: object, *rest: Any) -> bool | None:
+    """Leave out a named tuple's fields, which its signature already lists."""
+    return str(member.__doc__).startswith("Alias for field number") or None
+
+
+def setup(app: Any) -> None:
+    app.connect("autodoc-skip-member", is_bare_field)

@@ -27,7 +27,8 @@ def threads(title: str, run: Callable[[Any], object], **arrays: np.ndarray) -> P
     run(launch)
     tables, groups = {}, {}
     for name, array in arrays.items():
-        readers, writers = {}, {}
+        readers: dict[int, tuple[int, ...]] = {}
+        writers: dict[int, tuple[int, ...]] = {}
         for (_, memory), (grid, block) in zip(checker._history, extents):
             if np.shares_memory(memory.data, array):
                 start = (memory.data.ctypes.data - array.ctypes.data) // array.itemsize
@@ -51,5 +52,5 @@ def threads(title: str, run: Callable[[Any], object], **arrays: np.ndarray) -> P
 
 
 def _count(point: tuple[int, int, int], extent: Any) -> int:
-    width, height, *_ = *np.atleast_1d(extent).tolist(), 1
+    width, height = np.append(extent, 1)[:2].tolist()
     return point[0] + width * (point[1] + height * point[2])

@@ -28,7 +28,7 @@ def fusion(title: str, function: Callable[..., Any], *tensors: Any) -> Picture:
     colours = {node: n for n in reversed(range(len(kernels))) for node in inside[n]}
     before = Diagram(arrows, labels, colours)
 
-    makers = {node: node for node in inputs}
+    makers: dict[Any, Any] = {node: node for node in inputs}
     makers |= {store.node: n for n, kernel in enumerate(kernels) for store in kernel.stores}
     joins = [(makers[a], n) for n, one in enumerate(kernels) for a in one.sources if a in makers]
     texts = {n: "\n".join(work[node] for node in members) for n, members in enumerate(inside)}

@@ -19,13 +19,12 @@ def graph(title: str, function: Callable[..., Any], **inputs: Any) -> Picture:
     from module1_autodiff.scalar import Scalar
 
     leaves = {name: Scalar(x) if isinstance(x, int | float) else x for name, x in inputs.items()}
-    if all(isinstance(x, Scalar) for x in leaves.values()):
-        maker, make = Scalar, Scalar.__init__
-    else:
+    maker: Any = Scalar
+    if not all(isinstance(x, Scalar) for x in leaves.values()):
         from module2_tensors.given.tensor import Tensor
 
-        maker, make = Tensor, Tensor.__init__
-    made = list(leaves.values())
+        maker = Tensor
+    make, made = maker.__init__, list(leaves.values())
 
     def remember(self: Any, *arguments: Any, **options: Any) -> None:
         make(self, *arguments, **options)
