@@ -86,36 +86,37 @@ def choose_folder(arguments: argparse.Namespace) -> Path:
 def run(arguments: argparse.Namespace) -> int:
     recipe, chosen = recipe_named(arguments.recipe), tree.from_arguments(arguments)
     require_tasks(recipe.tasks(arguments), chosen)
-    folder = choose_folder(arguments)
+    choose_folder(arguments)  # Refuse a bad one now, before the slow part.
     tree.activate(chosen)
     check = console.command("check", "all")
     try:
-        train(recipe, arguments, folder, chosen)
+        train(recipe, arguments, chosen)
     except NotImplementedError as error:
         raise UsageError(f"{error} is not written yet in {chosen}. To see where: {check}") from None
     except runs.Diverged as error:
         advice = "" if chosen.is_reference else f" If that does not help, look for a bug: {check}"
         print(f"bowdrill: {error} Try a smaller --lr.{advice}", file=sys.stderr)
         return 1
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise UsageError(
-            f"Cannot write the run to {folder}: {error}. Use another --out."
+            f"Cannot write the run: {error}. Name another folder with --out."
         ) from error
     except KeyboardInterrupt:
-        if (folder / CHECKPOINT).is_file():
-            print("\nTo continue, run the same command with --resume.", file=sys.stderr, end="")
+        print("\nTo continue from the last checkpoint, add --resume.", file=sys.stderr, end="")
         raise
     return 0
 
 
-def train(
-    recipe: ModuleType, arguments: argparse.Namespace, folder: Path, chosen: tree.Tree
-) -> None:
+def train(recipe: ModuleType, arguments: argparse.Namespace, chosen: tree.Tree) -> None:
     import bowdrill as torch
 
     started = time.perf_counter()
     runs.start_framework(arguments.device, arguments.seed)
     job = recipe.prepare(arguments)
+    folder = choose_folder(arguments)
+    folder.mkdir(parents=True, exist_ok=True)
     incidental = [*INCIDENTAL.split(), *getattr(recipe, "INCIDENTAL", ())]
     settings = {name: value for name, value in vars(arguments).items() if name not in incidental}
     training = runs.Run(job, settings, folder / CHECKPOINT)
@@ -124,7 +125,6 @@ def train(
     if arguments.resume:
         training.resume()
         print(f"Resuming {folder} after step {len(training.losses):,}.", file=sys.stderr)
-    folder.mkdir(parents=True, exist_ok=True)
 
     scores = training.train(arguments.epochs, arguments.save_every)
     torch.save(job.model.state_dict(), folder / "model.safetensors")

@@ -50,7 +50,7 @@ def read(file: Path) -> Table:
 
 def _body(file: Path, rows: list[Row]) -> list[Row]:
     """Return the rows from the first that has a number, less the columns that hold no data."""
-    rows = [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("#")]
+    rows = [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("# ")]
     start = next((n for n, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if start is None:
         raise UsageError(f"{file} has no rows of numbers with a class, such as: 0.5,-1.2,cat")

@@ -34,6 +34,7 @@ def bowdrill(tmp_path):
             return subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.DEVNULL)
         done = subprocess.run(line, cwd=tmp_path, capture_output=True, encoding="utf-8")
         assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+        assert "Warning: jit" not in done.stderr, done.stderr
         return json.loads(done.stdout) if "--json" in words else done.stdout + done.stderr
 
     return run

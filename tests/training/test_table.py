@@ -36,6 +36,7 @@ def test_the_usual_spellings_give_the_same_table(tmp_path, text):
     [
         ("", "no rows of numbers"),
         (PLAIN.replace("-1.0", "n/a"), "line 1: 'n/a' is not a plain number"),
+        (PLAIN.replace("-0.75", "#DIV/0!"), "line 2: '#DIV/0!'"),
         (PLAIN.replace("-0.75", "1e999"), "line 2: '1e999'"),
         (PLAIN.replace("-0.75", ""), "line 2: ''"),
         (PLAIN.replace(",", ";").replace("1001.5", "1,001"), "line 2: '1,001'"),
