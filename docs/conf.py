@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from docutils import nodes
+
 from bowdrill import __version__, tree
 
 tree.activate(tree.reference())  # for its signatures and docstrings; no page shows its source
@@ -30,10 +32,18 @@ html_css_files = ["site.css"]
 html_copy_source = html_show_copyright = html_use_index = html_domain_indices = False
 
 
-def is_bare_field(app: Any, what: str, name: str, member: object, *rest: Any) -> bool | None:
-    """Leave out a named tuple's fields, which its signature already lists."""
-    return str(member.__doc__).startswith("Alias for field number") or None
+def is_clutter(app: Any, what: str, name: str, member: object, *rest: Any) -> bool | None:
+    """Leave out named tuples' fields, and the method that Matplotlib adds to every figure."""
+    field = str(member.__doc__).startswith("Alias for field number")
+    return field or getattr(member, "__qualname__", "") == "Picture.set" or None
+
+
+def keep_as_text(app: Any, document: nodes.document) -> None:
+    """Show a docstring's stray * or ` as it is, and not as a link to a hidden warning."""
+    for node in list(document.findall(nodes.problematic)):
+        node.parent.replace(node, nodes.Text(node.astext()))
 
 
 def setup(app: Any) -> None:
-    app.connect("autodoc-skip-member", is_bare_field)
+    app.connect("autodoc-skip-member", is_clutter)
+    app.connect("doctree-read", keep_as_text)
