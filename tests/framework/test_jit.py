@@ -247,6 +247,16 @@ def numbers_that_the_step_names(jit):
 
 
 @scenario
+def a_function_swapped_in_a_script(jit):
+    scope = {"__name__": "__main__", "config": SimpleNamespace(activation=torch.relu)}
+    step = jit(eval("lambda x: config.activation(x)", scope))
+    for n in range(6):
+        if n == 4:
+            scope["config"].activation = torch.tanh
+        yield step(batch(n)[0])
+
+
+@scenario
 def a_new_object_at_the_address_of_an_old_one(jit):
     config = SimpleNamespace(rate=0)
     step = jit(lambda x: x * config.rate)

@@ -56,6 +56,15 @@ def _held(cell: CellType) -> object:
         return None
 
 
+def _attributes(value: Any, own: dict[str, Any], words: set[str]) -> Iterator[Any]:
+    if callable(value):  # A layer may call its children without naming them.
+        yield from filter(callable, own.values())
+    for name in words.intersection(dir(value)):
+        found = inspect.getattr_static(value, name, None)
+        is_data = name in own or not hasattr(found, "__get__") or inspect.ismemberdescriptor(found)
+        yield Place(name, partial(getattr, value, name, None)) if is_data else found
+
+
 def inside(value: Any, words: set[str]) -> Iterator[Any]:
     """Yield the places that code with these words could reach in a value, and its fixed parts.
 
@@ -79,18 +88,12 @@ def inside(value: Any, words: set[str]) -> Iterator[Any]:
     elif isinstance(value, list | tuple):
         count = len(value) if len(value) <= MOST_ITEMS else 0
         yield from (Place(n, partial(value.__getitem__, n)) for n in range(count))
-    elif isinstance(value, ModuleType | type) and _is_ours(
-        getattr(value, "__module__", value.__name__)
-    ):
-        return
+    elif isinstance(value, type):
+        yield from () if _is_ours(value.__module__) else _attributes(value, {}, words)
+    elif isinstance(value, ModuleType):
+        yield from () if _is_ours(value.__name__) else _attributes(value, vars(value), words)
     elif not isinstance(value, Tensor | np.ndarray | VALUES):
-        yield from filter(
-            callable, getattr(value, "__dict__", {}).values() if callable(value) else ()
-        )
-        for name in words.intersection(dir(value)):
-            found = inspect.getattr_static(value, name, None)
-            is_code = hasattr(found, "__get__") and not inspect.ismemberdescriptor(found)
-            yield found if is_code else Place(name, partial(getattr, value, name, None))
+        yield from _attributes(value, getattr(value, "__dict__", {}), words)
 
 
 def named_state(*roots: object) -> list[Assumption]:

@@ -127,9 +127,8 @@ def _is_blockwise(kernel: Kernel) -> bool:
     assert kernel.matmul
     if any(read.node is kernel.matmul for read in kernel.reads[1:]):
         return False
-    _, rows, _, columns = Product(
-        kernel.matmul.write, *(r.layout for r in kernel.matmul.reads)
-    ).axes()
+    factors = [read.layout for read in kernel.matmul.reads]
+    _, rows, _, columns = Product(kernel.matmul.write, *factors).axes()
     return all(len(restricted(kernel.layouts, axes)[0].shape) < 2 for axes in (rows, columns))
 
 
