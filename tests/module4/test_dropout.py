@@ -15,6 +15,11 @@ from module4_nn.dropout import dropout, mask_value, random_mask
 sixteenths = st.integers(0, 15).map(lambda n: n / 16)
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    manual_seed(0)
+
+
 @given(sixteenths, sixteenths | st.just(1.0))
 @example(0.0, 0.0)  # nothing may be dropped, whatever the noise
 @example(0.9375, 1.0)

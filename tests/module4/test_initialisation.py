@@ -14,6 +14,11 @@ from module4_nn.initialisation import fans, kaiming_normal, symmetric_uniform, x
 SHAPES = [(20, 150), (150, 20), (25, 20, 2, 3)]  # 3,000 numbers each
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    manual_seed(0)
+
+
 def expect_spread(weights, variance, tails):
     """The limits are at least six standard errors wide, so right code passes on any draw."""
     values = weights.numpy().astype(float) / math.sqrt(variance)

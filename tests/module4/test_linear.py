@@ -6,6 +6,7 @@ from bowdrill.testing import expect
 from bowdrill.testing.operators import forbid
 from bowdrill.testing.tensors import expect_gradients, tensor_of
 from bowdrill.testing.views import Sample, numbers, samples, shapes
+from module2_tensors.given.randomness import manual_seed
 from module4_nn import linear as task
 from module4_nn.linear import Linear, linear
 
@@ -39,6 +40,7 @@ def test_a_layer_owns_a_weight_and_perhaps_a_bias():
 
 
 def test_the_parameters_start_random_and_scaled_by_the_inputs():
+    manual_seed(0)
     layer = Linear(4, 400)
     for name, parameter in layer.named_parameters():
         values = parameter.detach().numpy()
