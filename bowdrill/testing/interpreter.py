@@ -68,7 +68,7 @@ class Interpreter(Runtime):
     def memory(self, operand: Operand) -> np.ndarray:
         for buffer in self.buffers.values():
             if 0 <= (start := operand.address - buffer.ctypes.data) < buffer.nbytes:
-                return buffer.view(np.uint8)[start:].view(operand.dtype)  # type: ignore[no-any-return]
+                return buffer.view(np.uint8)[start:].view(operand.dtype)
         raise AssertionError("a kernel uses memory that has been freed")
 
     def copy(self, target: int, origin: int, size: int) -> None:

@@ -1,6 +1,7 @@
 """Run the source that `render` writes as plain Python, where a slip raises an error."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from module3_kernels.render_numba import render
 def run_source(nest: Nest, memory: Callable[[Operand], Any], start: int, stop: int) -> None:
     scope = SCOPE | {"combine": lambda *pair: nest.combine and evaluate(nest.combine, pair)}
     for n, operand in enumerate(nest.operands):
-        scope[f"pointer_{operand.dtype}_{n}"] = lambda _, operand=operand: memory(operand)
+        scope[f"pointer_{operand.dtype}_{n}"] = partial(lambda one, _: memory(one), operand)
     kernel = define("kernel", cpu_text.function_source(nest, render(nest)), scope)
     kernel(cpu_text.arguments(nest), start, stop)
 
