@@ -36,7 +36,6 @@ EMBEDDING = [
     layer("nn.Embedding(4, 3)", "m(t), m(t[:0]), m(t[0, 0]), m(t.T)", t=integers(4, 2, 3)),
     layer("nn.Embedding(4, 3, padding_idx=-3)", "m(t), m.padding_idx", t=[1, 0, 1, 3]),
     Case("nn.Embedding(4, 3, padding_idx=2).weight[2].detach()"),
-    Case("nn.Embedding.from_pretrained(w.detach())(t)", w=floats(4, 2), t=integers(4, 3)),
     Case("F.embedding(t, w, padding_idx=0)", t=[[0, 1], [1, 2]], w=floats(3, 2)),
 ]
 

@@ -167,7 +167,7 @@ class TransformerDecoder(Module):
 
 
 class TransformerEncoder(Module):
-    """The same for encoder layers. PyTorch's last two arguments only tune its nested tensors."""
+    """The same for encoder layers. The last two arguments only tune PyTorch's own fast path."""
 
     def __init__(
         self, encoder_layer: Module, num_layers: int, norm: Module | None = None,
