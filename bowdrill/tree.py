@@ -4,6 +4,7 @@ Both trees use the same absolute imports, so a process has exactly one, and `act
 """
 
 import argparse
+import functools
 import importlib
 import os
 import sys
@@ -134,7 +135,13 @@ class _FreshLoader(SourceFileLoader):
     """Always reads the source. Bytecode misses a quick edit that keeps a file's length."""
 
     def get_code(self, fullname: str) -> CodeType:
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+        return compiled(self.get_data(self.path), self.path)
+
+
+@functools.cache
+def compiled(source: bytes, path: str) -> CodeType:
+    """Compile a file. A process that calls this before it forks spares its children the work."""
+    return compile(source, path, "exec", dont_inherit=True)
 
 
 def _never_cache_bytecode(tree: Tree) -> None:

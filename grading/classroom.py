@@ -11,14 +11,19 @@ from bowdrill.errors import ToolFault, UsageError
 from grading.gradebook import REPORTS, TABLE, Gradebook, Report
 from grading.intake import Unreadable, find_submissions, read_submission
 from grading.marking import Control, Desk, mark
+from grading.seed import kept_in
 
 
-def grade_class(folder: Path, out: Path, tasks: list[Task], settings: Settings, jobs: int) -> None:
+def grade_class(
+    folder: Path, out: Path, tasks: list[Task], settings: Settings, jobs: int, seed: int | None
+) -> None:
     if out.resolve() == folder.resolve():
         raise UsageError("--out must not be the folder of submissions itself. Name another.")
     gradebook = Gradebook(out, tasks)
     try:
         submissions, others = find_submissions(folder, out)
+        out.mkdir(parents=True, exist_ok=True)
+        settings = dataclasses.replace(settings, seed=kept_in(out) if seed is None else seed)
         archive = gradebook.begin()
     except OSError as error:
         raise UsageError(f"Cannot start grading: {error}") from error

@@ -10,6 +10,12 @@ from bowdrill.checking.result import Result
 from bowdrill.checking.supervisor import Settings, Supervisor
 from bowdrill.course import Task
 from bowdrill.errors import ToolFault
+from grading.seed import hidden
+
+UNSEEN = (
+    "rule      This passes the examples that `check` draws, but not others: a solution must be\n"
+    "          right for every input that its docstring allows, and not only for those it has seen."
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,16 @@ class Desk:
                 return result
             self.unimportable.add(broken)
 
+    def feedback(self, task: Task, result: Result) -> str:
+        """Return a result's message, saying so if the student's own check would have passed."""
+        settings, message = self.supervisor.settings, result.message
+        if result.drawn and settings.seed:
+            visible = Supervisor(self.tree, dataclasses.replace(settings, seed=0, explain=False))
+            if visible.run(task, paths.PROJECT / task.suite).status == "passed":
+                message += f"\n{UNSEEN}"
+            visible.close()
+        return hidden(message, settings.seed)
+
     def _use_reference_for(self, files: set[str]) -> None:
         if files != self.stand_ins:
             self.supervisor.close()
@@ -101,7 +117,8 @@ def mark(desk: Desk, tasks: list[Task], control: Control) -> list[Mark]:
             result = desk.run(task, {t.file for t, m in marks.items() if m.status != "passed"})
             if result.status != "passed" and task in tasks:
                 control.confirm(task)
-            marks[task] = Mark(task, result.status, result.message, tuple(sorted(desk.stand_ins)))
+            message = desk.feedback(task, result) if task in tasks else ""
+            marks[task] = Mark(task, result.status, message, tuple(sorted(desk.stand_ins)))
         except ToolFault as fault:
             marks[task] = Mark(task, "error", str(fault))
     desk.supervisor.close()

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from bowdrill.checking.diagnosing import Diagnosis
 from bowdrill.checking.result import Result
+from bowdrill.course import Task
 
 MAX_LINES = 20
 LABEL_WIDTH = 10
@@ -43,10 +45,18 @@ class Failure:
     detail: str = ""
     printed: str = ""
     stack: list[Place] = field(default_factory=list)  # the outermost first
+    returned: bool = False  # the task's code had returned, so its place is merely the last that ran
+    drawn: bool = False
+    fatal: bool = False  # the worker crashed, or had to be stopped
 
-    def result(self, root: Path, task_file: str) -> Result:
-        own = [place for place in self.stack if place.file == task_file]
-        elsewhere = self.stack and self.stack[-1].file != task_file
+    def __post_init__(self) -> None:
+        self.stack = [Place(*place) for place in self.stack]  # JSON makes lists of them
+
+    def result(self, root: Path, task: Task, diagnosis: Diagnosis | None = None) -> Result:
+        own = [place for place in self.stack if place.file == task.file]
+        elsewhere = self.stack and self.stack[-1].file != task.file
+        line = f"{own[-1]}\n{_source(root, own[-1])}" if own else ""
+        lesson = f"the lesson, docs/lessons/{task.name}.md"
         message = lay_out(
             {
                 "test": self.test,
@@ -55,13 +65,17 @@ class Failure:
                 "expected": self.expected,
                 "actual": self.actual,
                 "": self.detail,
-                "your line": f"{own[-1]}\n{_source(root, own[-1])}" if own else "",
+                "last ran" if self.returned else "your line": line,
                 "inside": str(self.stack[-1]) if elsewhere else "",
                 "printed": "\n".join(self.printed.splitlines()[-3:]),
+                "diagnosis": diagnosis.says if diagnosis else "",
+                "read": f'"{diagnosis.section}" in {lesson}' if diagnosis else "",
             }
         )
         importing = [place.file for place in self.stack if place.function == "<module>"]
-        return Result("failed", message, importing[-1] if importing else None)
+        unimportable = importing[-1] if importing else None
+        name = diagnosis.name if diagnosis else None
+        return Result("failed", message, unimportable, name, self.drawn)
 
 
 def _source(root: Path, place: Place) -> str:

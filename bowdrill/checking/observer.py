@@ -137,9 +137,9 @@ class Observer:
         values = {**self.parameters, **self.example}
         return ", ".join(f"{name}={_safe_repr(value)}" for name, value in values.items())
 
-    def result(self, exit_code: int) -> Result:
+    def result(self, exit_code: int) -> Result | Failure:
         if self.error:
-            return self._failure(self.error).result(self.root, self.task_file)
+            return self._failure(self.error)
         if self.skip_reason:
             return Result("skipped", self.skip_reason)
         if exit_code or not self.passes:
@@ -159,7 +159,8 @@ class Observer:
             stack = [place for place in stack if stack.count(place) > 1] or stack
         if not stack and _is_beyond_the_student(error) or _errno(error) in MACHINE_ERRORS:
             raise ToolFault(_summary(error))
-        if self.last_place and all(place.file != self.task_file for place in stack):
+        returned = all(place.file != self.task_file for place in stack)
+        if self.last_place and returned:
             stack.insert(0, self.last_place)
         failure = Failure(
             _summary(error),
@@ -167,6 +168,8 @@ class Observer:
             shrunk or self.current_input(),
             printed=self.printed.text,
             stack=stack,
+            returned=returned,
+            drawn=bool(self.example),
         )
         if isinstance(error, Mismatch):
             failure.problem = error.why or "a wrong value"
@@ -192,8 +195,17 @@ def _summary(error: BaseException) -> str:
         return f"`{error}` is not written yet"
     if isinstance(error, AssertionError | pytest.fail.Exception):
         return str(error).strip() or f"this does not hold: {frames[-1].line}"
+    if type(error).__module__.startswith("numba."):
+        return f"Numba cannot compile this: {_numba_reason(str(error))}"
     text = error.msg if isinstance(error, SyntaxError) else str(error)
     return f"{type(error).__name__}: {text}".removesuffix(": ")
+
+
+def _numba_reason(message: str) -> str:
+    """Return the cause alone, without the compiler's steps and the signatures that it tried."""
+    text = re.sub(r"\x1b\[[\d;]*m|Failed in \w+ mode pipeline.*", "", message)
+    reason = re.split(r"There are \d+ candidate|During: |File \"|Known signatures", text)[0]
+    return " ".join(reason.split())[:300]
 
 
 def _shrunk_input(notes: list[str]) -> str:

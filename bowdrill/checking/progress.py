@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from bowdrill import course, paths, skeleton
+from bowdrill.checking import diagnosing
 from bowdrill.checking.result import Result
 from bowdrill.course import Task
 from bowdrill.tree import PACKAGES, Tree
@@ -52,7 +53,8 @@ class Progress:
             for file, digest in self.digests.items()
             if file.startswith(packages) and file not in unrelated
         }
-        key = json.dumps([self.common, task.name, files, _digest(suite_of(task, self.tree))])
+        own = [_digest(suite_of(task, self.tree)), _digest(diagnosing.file_of(task))]
+        key = json.dumps([self.common, task.name, files, own])
         return paths.cache() / "results" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
 
 

@@ -11,3 +11,5 @@ class Result:
     status: Status
     message: str = ""
     unimportable: str | None = None  # the file that failed while it was being imported, if one did
+    diagnosis: str | None = None  # the name of the misunderstanding that the message explains
+    drawn: bool = False  # whether the failing input was drawn, so that the seed may matter

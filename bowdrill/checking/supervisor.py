@@ -20,6 +20,7 @@ from typing import IO, Any
 import psutil
 
 from bowdrill import paths
+from bowdrill.checking.diagnosing import Diagnosis
 from bowdrill.checking.failure import Failure, Place, places
 from bowdrill.checking.result import Result
 from bowdrill.checking.worker import STACK
@@ -29,6 +30,8 @@ from bowdrill.tree import Tree
 
 POLL_SECONDS = 0.25
 START_SECONDS = 120
+SECOND_LOOK_SECONDS = 15
+DIAGNOSIS_SECONDS = 4
 MEMORY_GIB = 3
 # Settings of the user's that would change a verdict.
 DROPPED_VARIABLES = ("PYTEST_", "HYPOTHESIS_", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONINSPECT")
@@ -40,6 +43,7 @@ class Settings:
     examples: int | None = None
     time_limit: float | None = None  # overrides each task's own
     cache: Path | None = None  # keeps compiled kernels apart from the user's
+    explain: bool = True  # whether to look further into a failure
 
 
 class Supervisor:
@@ -52,25 +56,57 @@ class Supervisor:
     def run(self, task: Task, suite: Path) -> Result:
         if not suite.is_file():
             raise ToolFault(f"Cannot check {task.name}: its suite {suite} is missing.")
-        options = [f"--seed={self.settings.seed}"]
-        if self.settings.examples:
-            options.append(f"--examples={self.settings.examples}")
-        result = None
+        limit, passed = self.settings.time_limit or task.time_limit, False
         try:
-            self.worker = self.worker or Worker(self.tree, self.settings.cache)
-            self.worker.ask(suite=str(suite), task_file=task.file, options=options)
-            outcome = self.worker.wait(self.settings.time_limit or task.time_limit)
-            result = (
-                outcome.result(self.tree.root, task.file)
-                if isinstance(outcome, Failure)
-                else outcome
-            )
+            outcome = self._test(task, suite, limit)
+            if isinstance(outcome, Result):
+                passed = outcome.status == "passed"
+                return outcome
+            if not self.settings.explain:
+                return outcome.result(self.tree.root, task)
+            if outcome.fatal:
+                self.close()
+                self._look_inside_kernel(outcome, task, suite, min(limit, SECOND_LOOK_SECONDS))
+            return outcome.result(self.tree.root, task, self.diagnose(task, outcome))
         except (ToolFault, OSError) as error:
             raise ToolFault(f"Cannot check {task.name}, through no fault of it: {error}") from error
         finally:
-            if not result or result.status != "passed":
+            if not passed:
                 self.close()
-        return result
+
+    def diagnose(self, task: Task, failure: Failure) -> Diagnosis | None:
+        """Return what lies behind a failure, if that is known. Trying cannot change a verdict."""
+        if failure.problem.endswith("is not written yet") or not failure.test:
+            return None
+        with contextlib.suppress(ToolFault, OSError):
+            self.worker = self.worker or self.start_worker()
+            self.worker.ask(task=task.name, problem=failure.problem, test=failure.test)
+            found = self.worker.wait(DIAGNOSIS_SECONDS)
+            return found if isinstance(found, Diagnosis) else None
+        return None
+
+    def start_worker(self, **variables: str) -> "Worker":
+        return Worker(environment(self.tree, self.settings.cache) | variables)
+
+    def _test(self, task: Task, suite: Path, limit: float, *options: str) -> Any:
+        options += (f"--seed={self.settings.seed}",)
+        if self.settings.examples:
+            options += (f"--examples={self.settings.examples}",)
+        self.worker = self.worker or self.start_worker()
+        self.worker.ask(suite=str(suite), task_file=task.file, options=options)
+        return self.worker.wait(limit)
+
+    def _look_inside_kernel(self, failure: Failure, task: Task, suite: Path, limit: float) -> None:
+        """Compiled code has no lines to show, so run the fatal test again as plain Python."""
+        if not failure.test or any(place.file == task.file for place in failure.stack):
+            return
+        with contextlib.suppress(ToolFault, OSError):
+            self.worker = self.start_worker(NUMBA_DISABLE_JIT="1")
+            again = self._test(task, suite, limit, "-k", f"test_{failure.test.replace(' ', '_')}")
+            if isinstance(again, Failure) and not again.returned:
+                failure.stack = again.stack
+                failure.detail = f"Run again as plain Python: {again.problem}"
+        self.close()
 
     def close(self) -> None:
         if self.worker:
@@ -81,30 +117,33 @@ class Supervisor:
 class Worker:
     """The supervisor's end of one worker process."""
 
-    def __init__(self, tree: Tree, cache: Path | None) -> None:
+    def __init__(self, variables: dict[str, str]) -> None:
         self.scratch = Path(tempfile.mkdtemp(prefix="bowdrill-"))
         with open(self.scratch / "errors.txt", "wb") as errors:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "bowdrill.checking.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                cwd=self.scratch,
-                env=_environment(tree, cache),
-            )
+            self.process = self.launch(variables, errors)
         self.close = weakref.finalize(self, _clean_up, self.process, self.scratch)
         self.replies: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         threading.Thread(
             target=_read, args=(self.process.stdout, self.replies), daemon=True
         ).start()
 
+    def launch(self, variables: dict[str, str], errors: IO[bytes]) -> subprocess.Popen:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "bowdrill.checking.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            cwd=self.scratch,
+            env=variables,
+        )
+
     def ask(self, **request: Any) -> None:
         assert self.process.stdin
         self.process.stdin.write(json.dumps(request).encode() + b"\n")
         self.process.stdin.flush()
 
-    def wait(self, limit: float) -> Result | Failure:
-        """Wait for a verdict, giving each test `limit` seconds."""
+    def wait(self, limit: float) -> Result | Failure | Diagnosis | None:
+        """Wait for an answer, giving each test `limit` seconds."""
         test, example, meter = None, "", Meter(self.process.pid)
         while True:
             try:
@@ -116,6 +155,10 @@ class Worker:
                 break
             if "result" in reply:
                 return Result(**reply["result"])
+            if "failure" in reply:
+                return Failure(**reply["failure"])
+            if "diagnosis" in reply:
+                return reply["diagnosis"] and Diagnosis(**reply["diagnosis"])
             if "fault" in reply:
                 raise ToolFault(reply["fault"])
             if "test" in reply:
@@ -132,7 +175,7 @@ class Worker:
                 problem = f"stopped at {MEMORY_GIB} GiB of memory. Does something grow without end?"
                 break
         _stop(self.process)
-        return Failure(problem, test or "", example, stack=self._last_stack())
+        return Failure(problem, test or "", example, stack=self._last_stack(), fatal=True)
 
     def _death(self, started: bool) -> str:
         _stop(self.process, patience=5)
@@ -173,7 +216,7 @@ class Meter:
         self.clock += elapsed
 
 
-def _environment(tree: Tree, cache: Path | None) -> dict[str, str]:
+def environment(tree: Tree, cache: Path | None) -> dict[str, str]:
     variables = {k: v for k, v in os.environ.items() if not k.startswith(DROPPED_VARIABLES)}
     variables |= {
         "BOWDRILL_TREE": str(tree.root),

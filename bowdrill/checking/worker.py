@@ -1,8 +1,8 @@
 """The process in which a student's code runs. The supervisor starts it, in a scratch folder.
 
 It reads one request a line, as JSON, and answers with lines of its own: `test` as each test
-starts, `input` while one is slow, and at last `result` or `fault`. Where the code is at the moment
-goes to the file STACK, from which the supervisor reads it if this process crashes or is stopped.
+starts, `input` while one is slow, and at last `result`, `failure`, `diagnosis` or `fault`. Where
+the code now is goes to the file STACK, which is read if this process crashes or is stopped.
 """
 
 import dataclasses
@@ -17,7 +17,9 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bowdrill import tree
+from bowdrill import course, tree
+from bowdrill.checking import diagnosing
+from bowdrill.checking.failure import Failure
 from bowdrill.errors import ToolFault
 
 if TYPE_CHECKING:
@@ -82,7 +84,15 @@ class Session:
         except SystemExit as error:  # pytest lets this through when an import raises it
             observer.error = error
         self.observer = None
-        self.send(result=dataclasses.asdict(observer.result(exit_code)))
+        outcome = observer.result(exit_code)
+        kind = "failure" if isinstance(outcome, Failure) else "result"
+        self.send(**{kind: dataclasses.asdict(outcome)})
+
+    def diagnose(self, task: str, problem: str, test: str) -> None:
+        tree.activate()
+        self.announce("")
+        found = diagnosing.diagnose(course.load()[task], problem, test)
+        self.send(diagnosis=found and dataclasses.asdict(found))
 
 
 def main() -> None:
@@ -97,7 +107,8 @@ def main() -> None:
     threading.Thread(target=session.watch, daemon=True).start()
     for line in session.requests:
         try:
-            session.run(**json.loads(line))
+            request = json.loads(line)
+            (session.run if "suite" in request else session.diagnose)(**request)
         except Exception as error:
             session.send(fault=str(error) if isinstance(error, ToolFault) else repr(error))
 

@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("submissions", metavar="SUBMISSIONS", type=Path, help="the folder to read")
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where marks go")
     parser.add_argument("--module", metavar="N", type=int, choices=range(5), help="only module N")
-    parser.add_argument("--seed", type=int, default=0, help="draw other examples (default: 0)")
+    parser.add_argument(
+        "--seed", type=int, help="draw the examples from this (default: a secret one, kept in DIR)"
+    )
     parser.add_argument(
         "--time-limit", type=positive, metavar="SECONDS", help="how long one test may run"
     )
@@ -31,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.jobs is not None and arguments.jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {arguments.jobs}.")
     tasks = course.select("all" if arguments.module is None else str(arguments.module))
-    settings = Settings(arguments.seed, time_limit=arguments.time_limit)
+    settings = Settings(time_limit=arguments.time_limit)
     jobs = arguments.jobs or os.cpu_count() or 1
-    grade_class(arguments.submissions, arguments.out, tasks, settings, jobs)
+    grade_class(arguments.submissions, arguments.out, tasks, settings, jobs, arguments.seed)
     return 0

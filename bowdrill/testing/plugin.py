@@ -1,4 +1,7 @@
-"""The pytest plugin: it chooses the tree, seeds Hypothesis and reports untouched tasks as todo."""
+"""The pytest plugin: it chooses the tree, seeds Hypothesis and reports untouched tasks as todo.
+
+It also fails a task that breaks one of the common `rules`, before its code is imported.
+"""
 
 import os
 import re
@@ -10,9 +13,10 @@ import pytest
 
 from bowdrill import course, paths, skeleton, tree
 from bowdrill.errors import UsageError
+from bowdrill.testing.rules import broken_rule
 
 EXAMPLES = 50
-SHRINKING_SECONDS = 3
+SHRINKING_SECONDS: float = 3
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -76,9 +80,26 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
     if chosen.is_reference:
         return None
     for task in course.load().values():
-        if module_path.match(task.suite) and skeleton.is_untouched(task, chosen):
-            return UntouchedSuite.from_parent(parent, path=module_path)
+        if module_path.match(task.suite):
+            if skeleton.is_untouched(task, chosen):
+                return UntouchedSuite.from_parent(parent, path=module_path)
+            if rule := broken_rule(task, chosen.root):
+                return RefusedSuite.from_parent(parent, path=module_path, rule=rule)
     return None
+
+
+class RefusedSuite(pytest.File):
+    """Stands in for the suite of a task whose code breaks a rule."""
+
+    def __init__(self, *, rule: str, **options: Any) -> None:
+        super().__init__(**options)
+        self.rule = rule
+
+    def collect(self) -> Iterator[pytest.Item]:
+        def test() -> None:
+            pytest.fail(self.rule, pytrace=False)
+
+        yield pytest.Function.from_parent(self, name="test_the_rules", callobj=test)
 
 
 class UntouchedSuite(pytest.File):

@@ -50,7 +50,7 @@ def test_the_reference_passes_and_an_optional_task_runs_only_by_name(toy):
 def test_a_wrong_value_shows_the_smallest_input_both_values_and_the_line(toy):
     text = failure(toy, "print('x is', x)\nif x >= 17:\n    return x\nreturn 2 * x")
     assert "it must multiply by 2 input x=17 expected 34 actual 17" in text
-    assert "your line module0_operators/double.py:4 return x printed x is 17 Edit" in text
+    assert "last ran module0_operators/double.py:4 return x printed x is 17 Edit" in text
 
 
 def test_a_plain_test_shows_its_parameters_and_the_line(toy):
@@ -59,7 +59,7 @@ def test_a_plain_test_shows_its_parameters_and_the_line(toy):
         "@pytest.mark.parametrize('n', [5])\ndef test_it(n):\n    assert double(n) == 10\n"
     )
     text = failure(toy, "return x", suite=suite)
-    assert "assert double(n) == 10 input n=5 your line module0_operators/double.py:2" in text
+    assert "assert double(n) == 10 input n=5 last ran module0_operators/double.py:2" in text
 
 
 @pytest.mark.parametrize(
