@@ -1,0 +1,42 @@
+"""Show the next hint for a task. There are three, each more specific."""
+
+import argparse
+import sys
+
+from bowdrill import lessons
+from bowdrill.console import command
+from bowdrill.studying import choosing, notes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    choosing.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    chosen = choosing.workspace(arguments)
+    task = choosing.task(arguments, chosen)
+    hints = lessons.load(task).hints
+    shown = notes.read(chosen.root, "hints")
+    count = min(max(shown.get(task.name, 0), 0) + 1, len(hints))
+    notes.write(chosen.root, "hints", shown | {task.name: count})
+    print(f"{task.name}: {task.title}")
+    for number, hint in enumerate(hints[:count], 1):
+        print(f"\nHint {number} of {len(hints)}")
+        _show(hint)
+    again = [task.name, *choosing.options(arguments)]
+    if count < len(hints):
+        print(f"\nFor another: {command('hint', *again)}")
+    else:
+        print(f"\nThere are no more hints. Its tests may help: {task.suite}")
+        print(f"To go on, and come back to it later: {command('borrow', *again)}")
+    return 0
+
+
+def _show(markdown: str) -> None:
+    if not sys.stdout.isatty():
+        print(markdown)
+        return
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    Console().print(Markdown(markdown))
