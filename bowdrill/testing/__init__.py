@@ -99,6 +99,8 @@ def _array_difference(got: np.ndarray, wanted: np.ndarray, rtol: float, atol: fl
 
 
 def _show(value: Any) -> str:
+    if isinstance(value, list) and any(isinstance(item, np.generic) for item in value):
+        value = value if (array := _as_array(value)) is None else array
     if isinstance(value, np.ndarray | np.generic):
         return np.array2string(np.asarray(value), 80, separator=", ", threshold=40, edgeitems=2)
     return repr(value)
