@@ -149,7 +149,7 @@ def expect_same_results(program: Program, jit: Callable[[Any], Any]) -> bool:
     __tracebackhide__ = True
     try:
         eager = program.results(lambda step: step)
-    except (RuntimeError, AttributeError):  # A later call can meet a gradient that has gone.
+    except (RuntimeError, AttributeError, ValueError):  # Later calls can overflow, or lack a grad.
         return False
     for call, (found, wanted) in enumerate(zip(program.results(jit), eager, strict=True), 1):
         for n, (actual, expected) in enumerate(zip(found, wanted, strict=True)):

@@ -30,9 +30,9 @@ class Entry:
 def run_step(step: Callable[..., Any], call: Call, entries: list[Entry]) -> Any:
     """Run a step, by a replay if that is safe and else by a new `Capture`, and return its result.
 
-    Find the entry, if any, that has this call's `key` and whose capture's `assumptions_hold`.
-    Replay it if it is steady and its `inputs_exist`. Otherwise capture the step, and let a new
-    entry take the old one's place.
+    Find the latest entry, if any, with this call's `key` and a capture whose `assumptions_hold()`.
+    If it is steady and its capture's `inputs_exist()`, `replay` that. Otherwise capture the step,
+    which runs it too, and let a new entry take the old one's place.
 
     The new entry is steady only if there was an old one, with an equal `trace`. A first call often
     does what later ones do not, such as making its state; and a step that counts in Python never
@@ -48,7 +48,8 @@ def run_step(step: Callable[..., Any], call: Call, entries: list[Entry]) -> Any:
     [True]
     """
     # SOLUTION
-    old = next((e for e in entries if e.key == call.key and e.capture.assumptions_hold()), None)
+    alike = (entry for entry in reversed(entries) if entry.key == call.key)
+    old = next((entry for entry in alike if entry.capture.assumptions_hold()), None)
     if old:
         entries.remove(old)
     if old and old.is_steady and old.capture.inputs_exist():
