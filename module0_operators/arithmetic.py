@@ -1,8 +1,8 @@
 """The operators that everything else is made of.
 
 These look too small to matter, but they are the framework's real arithmetic: module 3 compiles
-these very functions into its kernels. So an operator may use arithmetic, comparisons, `if`, the
-functions in `given/primitives.py` and helpers of your own, but not NumPy, `try` or `while`.
+these very functions into its kernels. So an operator may use arithmetic, comparisons, `if`, `and`,
+`or`, the functions in `given/primitives.py` and your own helpers, but not NumPy, `try` or `while`.
 Its inputs may be infinite, or be integers too large for a float to hold exactly.
 
 A NaN ("not a number") means that something went wrong earlier, and an operator must pass it on

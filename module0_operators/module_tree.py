@@ -5,6 +5,8 @@ them: its parts are just its attributes, which `vars(self)` gives in the order t
 
 >>> layer, net = Module(), Module()
 >>> layer.weight, net.layer, net.scale = Parameter(2.0), layer, Parameter(3.0)
+
+Use no NumPy.
 """
 
 from collections.abc import Iterator

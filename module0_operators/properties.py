@@ -8,7 +8,7 @@ return True on every input, however that version is written. For a wrong version
 False on at least one. Call the operator as often as you like, on any inputs that it accepts.
 
 Try to say what is true of the result, rather than working it out again: a test that repeats the
-code tends to repeat its mistakes. Judge the operator only by calling it.
+code tends to repeat its mistakes. Judge the operator only by calling it. Use no NumPy.
 """
 
 from collections.abc import Callable

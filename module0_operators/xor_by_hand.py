@@ -3,7 +3,7 @@
 XOR ("exclusive or") is 1 when exactly one of its two inputs is 1. A neuron draws one straight line
 through the plane and says which side a point is on, and no line has (0, 1) and (1, 0) on one side
 with (0, 0) and (1, 1) on the other. Three neurons can do it. Finding their nine numbers takes some
-thought, which is why module 1 teaches the computer to find them.
+thought, which is why module 1 teaches the computer to find them. Use no NumPy.
 """
 
 from module0_operators.higher_order import dot

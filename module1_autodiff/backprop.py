@@ -2,6 +2,7 @@
 
 This engine knows no operator and no kind of number. Each node brings its own backward rule, and
 the caller says how two gradients are added, so module 2 runs it unchanged on tensors.
+Use no NumPy.
 """
 
 from collections.abc import Callable

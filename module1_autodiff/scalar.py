@@ -7,6 +7,8 @@ number that builds the graph as it is used: every operation on it adds one Node.
 >>> (x * y + 2 * x).backward()
 >>> x.grad, y.grad
 (6.0, 3.0)
+
+Use no NumPy.
 """
 
 import operator

@@ -9,6 +9,8 @@ them, for any set of points: a line, XOR or a circle. Every gradient must come f
 >>> losses = [train_epoch(network, optimizer, points("circle", 100, n)) for n in range(4)]
 >>> losses[-1] < losses[0], network((0.0, 0.0)).data > 0, network((0.9, 0.9)).data > 0
 (True, True, False)
+
+Use no NumPy.
 """
 
 from collections.abc import Sequence

@@ -4,7 +4,7 @@ A parameter's gradient says which way the loss rises, so each step moves it a li
 The descent is called stochastic when each gradient comes from a few examples, not all of them.
 
 Module 2 trains tensors with this very class. So use nothing of a parameter but its `data` and its
-`grad`, do only arithmetic on those, and test a gradient only with `is None`.
+`grad`, do only arithmetic on those, and test a gradient only with `is None`. Use no NumPy.
 """
 
 from collections.abc import Iterable

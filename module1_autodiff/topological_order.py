@@ -1,7 +1,7 @@
 """In which order can the operations be undone?
 
 A value's gradient is complete only when every operation that used it has passed its share back.
-So backpropagation must visit each node after all the nodes that use it.
+So backpropagation must visit each node after all the nodes that use it. Use no NumPy.
 """
 
 from collections import Counter

@@ -15,7 +15,7 @@ def contract(left: Tensor, left_axes: str, right: Tensor, right_axes: str, out_a
 
     Every letter is in at least two of the three names. The gradient of one operand is a
     contraction of `grad_out` with the other operand, whose result has the first one's axes. Pass
-    `like=` that operand, so that its gradient is stored in the same order.
+    as `like` the operand whose gradient it is, so that the two are stored in the same order.
 
     Products are dear, so give None for an operand whose `requires_grad` is false. List as `saved`
     only the operands that will be read. Use no NumPy.

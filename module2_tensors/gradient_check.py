@@ -18,7 +18,8 @@ def numeric_gradient(loss: Callable[[Tensor], Tensor], x: Tensor, step: float = 
     """Return the slope of `loss(x)`, a single number, along each element of `x`, shaped like `x`.
 
     Move one element at a time, by `step` each way. Call no `backward`, and leave `x` alone: it may
-    be a leaf, or be broadcast, so move the elements of `x.detach().clone()` instead.
+    be a leaf, or be broadcast, so move the elements of `x.detach().clone()` instead. Set one
+    element by `tensor[index] = number`; another such clone can hold the slopes.
 
     >>> from module2_tensors.given.creation import tensor
     >>> x = tensor([1.0, 3.0], dtype=DType.float64)
@@ -37,7 +38,8 @@ def gradcheck(function: Callable[..., Tensor], inputs: Sequence[Tensor]) -> bool
     the inputs and their `grad` stay as they are. The result of `function` always has a history.
 
     The trap: with `.sum()` as the loss, `grad_out` is all ones, and a rule that ignores it or mixes
-    up its elements would pass. Weight the result first, by `normal(shape, DType.float64)`.
+    up its elements would pass. Weight the result first, by `normal(shape, DType.float64,
+    generator=Generator(seed=0))`: a generator of its own leaves the user's random draws alone.
 
     >>> from module2_tensors.given.creation import tensor
     >>> x = tensor([1.0, 3.0], dtype=DType.float64)

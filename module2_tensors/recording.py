@@ -2,6 +2,7 @@
 
 As with scalars, a tensor that needs a gradient has an `edge`: the node that made it. But tensors
 are large and history keeps them alive, so it must be recorded only when it can be of use.
+Use no NumPy.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -43,6 +43,7 @@ def max_over(x: Tensor, axes: tuple[int, ...]) -> Tensor:
     The elements that equal the maximum share its gradient equally, and the others get 0. The rule
     reads `x` and the result, so list both as `saved`. Let it read a `detach` of the result: the
     result holds the rule, and a rule that held the result too would keep both in memory.
+    `compute.copy(mask, x.dtype)` turns true and false into 1 and 0.
 
     >>> from module2_tensors.given.creation import tensor
     >>> x = tensor([-1.0, -3.0, -1.0], requires_grad=True)

@@ -2,7 +2,7 @@
 
 A view's elements are elements of its base, the tensor that owns the memory. So give the base's
 gradient the same strides as the base. Then the view's own layout, laid over that gradient's
-memory, points at exactly the places to which the view's gradient belongs.
+memory, points at exactly the places to which the view's gradient belongs. Use no NumPy.
 """
 
 from module2_tensors.given import compute

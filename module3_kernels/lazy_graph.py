@@ -16,8 +16,7 @@ from module2_tensors.broadcasting import expand
 from module2_tensors.given.geometry import overlaps_itself
 from module2_tensors.given.view import View
 from module2_tensors.layout import Layout
-from module3_kernels.given.contents import Contents
-from module3_kernels.given.graph import Node, Read, fills, input_number
+from module3_kernels.given.graph import Contents, Node, Read, fills, input_number
 
 
 class LazyGraph:
@@ -31,7 +30,9 @@ class LazyGraph:
 
     def read(self, view: View) -> Read:
         """Return a read of what a view's buffer holds at this moment. This is done for you."""
-        return Read(self.contents.of(view.buffer), view.layout)
+        node = self.contents.get(view.buffer, to_read=True)
+        assert node is not None
+        return Read(node, view.layout)
 
     def write(
         self, kind: str, out: View, write: Layout, keeps: bool = False, **fields: Any

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
             options += [f"--ignore={home / task.suite}" for task in tasks.values()]
     status = subprocess.call(
         [sys.executable, "-P", "-m", "pytest", *options, *selection],
-        env={**os.environ, "BOWDRILL_TREE": str(chosen.root)},
+        env={"OMP_WAIT_POLICY": "passive", **os.environ, "BOWDRILL_TREE": str(chosen.root)},
     )
     return 2 if status in PYTEST_USAGE_ERRORS else min(abs(status), 1)
 

@@ -39,7 +39,10 @@ def copy_(x: Tensor, src: Operand) -> Tensor:
         compute.result_dtype(src)  # Refuses anything but a number.
         src = compute.scalar(src, x.dtype, x.storage.device)
     src = src if src.storage.device == x.storage.device else src.to(x.device)
-    compute.map(identity, src, out=x)
+    try:
+        compute.map(identity, src, out=x)
+    except ShapeError:
+        raise ShapeError(f"copy_: cannot write shape {src.shape} into shape {x.shape}") from None
     view, base, shape = x.layout, x.owner.layout, src.shape
 
     def backward(grad_out: Tensor) -> list[Tensor | None]:

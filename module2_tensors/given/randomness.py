@@ -12,6 +12,7 @@ from module0_operators.given.dtypes import DType
 from module0_operators.given.primitives import cos, log, sqrt
 from module0_operators.given.tracing import Operator
 from module2_tensors.given import compute
+from module2_tensors.given.replay import every_step
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import Shape, contiguous
 
@@ -35,7 +36,7 @@ class Generator:
     device: str = field(default="cpu", kw_only=True)
 
     def manual_seed(self, seed: int) -> "Generator":
-        self.seed, self.draws = int(seed), 0
+        every_step(lambda: vars(self).update(seed=int(seed), draws=0))
         return self
 
     def next_key(self) -> int:

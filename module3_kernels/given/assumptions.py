@@ -1,73 +1,124 @@
 """What a captured step took for granted about the Python around it."""
 
+import inspect
+import re
+import weakref
 from collections.abc import Callable, Container, Iterator
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from module0_operators.given.rebind import names_in
 from module2_tensors.given.replay import leaves
 from module2_tensors.given.tensor import Tensor
 from module3_kernels.given.compiling import LIBRARIES
 
 Assumption = tuple[Callable[[], object], object]
 VALUES = bool | int | float | str | np.generic | None
+WRAPPERS = MethodType | partial | property | staticmethod | classmethod
+WRAPPED = "__func__", "__self__", "func", "args", "keywords", "fget"
+MOST_ITEMS = 256  # Of a longer list or dictionary, only the length is watched.
 
 
-def _summary(value: Any) -> object:
-    """Return something that compares equal for as long as a value is the same to a step."""
-    if isinstance(value, Tensor):
-        return value.storage, value.layout
-    if isinstance(value, np.ndarray) and value.size <= 4096:
-        return value.tobytes()
-    return repr(value) if isinstance(value, VALUES) else id(value)
+class Place(NamedTuple):
+    """A variable, attribute or item. Calls of it are equal while it is the same to a step."""
+
+    name: object
+    read: Callable[[], Any]
+
+    def __call__(self) -> object:
+        value = self.read()
+        if isinstance(value, VALUES):
+            return repr(value)
+        if isinstance(value, Tensor):
+            return value.storage, value.layout, value.requires_grad
+        if isinstance(value, np.ndarray):
+            return hash(value.tobytes())
+        length = isinstance(value, list | dict) and len(value)
+        return id(value), length, value  # While it is held here, its id cannot be used again.
 
 
-def _keys_in(code: CodeType) -> list[object]:
-    nested = [_keys_in(item) for item in code.co_consts if isinstance(item, CodeType)]
-    return sum(nested, [item for item in code.co_consts if isinstance(item, str | int)])
+def _is_ours(module: str) -> bool:
+    """Return whether code is from a library, or from the framework, which declares its state."""
+    return module.split(".")[0] in LIBRARIES or bool(re.match(r"bowdrill\b|module\d_", module))
 
 
-def _cell(cell: CellType) -> object:
-    return cell.cell_contents if cell != CellType() else None
+def _words(code: CodeType) -> set[str]:
+    nested = [_words(item) for item in code.co_consts if isinstance(item, CodeType)]
+    return {*code.co_names, *(c for c in code.co_consts if isinstance(c, str))}.union(*nested)
 
 
-def _places(value: Any, keys: list[object], seen: set[int]) -> Iterator[Callable[[], Any]]:
-    """Yield a reader for each variable, attribute or item that a function's code names."""
-    readers: list[Callable[[], Any]] = []
-    module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-    package = str(module).partition(".")[0]
-    is_foreign = package in LIBRARIES or package == "bowdrill" or package.startswith("module")
-    if id(value) in seen or isinstance(value, Tensor | VALUES):
-        return
-    seen.add(id(value))
-    if isinstance(value, FunctionType | ModuleType) and is_foreign and package != "__main__":
-        return
+def _held(cell: CellType) -> object:
+    try:
+        return cell.cell_contents
+    except ValueError:  # The variable has not been assigned yet.
+        return None
+
+
+def _attributes(value: Any, own: dict[str, Any], words: set[str]) -> Iterator[Any]:
+    if callable(value):  # A layer may call its children without naming them.
+        yield from filter(callable, own.values())
+    for name in words.intersection(dir(value)):
+        found = inspect.getattr_static(value, name, None)
+        is_data = name in own or not hasattr(found, "__get__") or inspect.ismemberdescriptor(found)
+        yield Place(name, partial(getattr, value, name, None)) if is_data else found
+
+
+def inside(value: Any, words: set[str]) -> Iterator[Any]:
+    """Yield the places that code with these words could reach in a value, and its fixed parts.
+
+    A user's function adds its own words to the set.
+    """
     if isinstance(value, FunctionType):
-        names = names_in(value.__code__)
-        keys = [*names, *_keys_in(value.__code__)]
-        readers += [partial(_cell, cell) for cell in value.__closure__ or ()]
-        readers += [partial(value.__globals__.get, n) for n in names if n in value.__globals__]
-    elif isinstance(value, MethodType):
-        yield from _places(value.__func__, [], seen)
-        yield from _places(value.__self__, list(names_in(value.__func__.__code__)), seen)
+        cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+        variables = [Place(name, partial(_held, cell)) for name, cell in cells]
+        if _is_ours(value.__globals__.get("__name__", "")):
+            yield from filter(callable, (variable.read() for variable in variables))
+            return
+        own, scope = _words(value.__code__), value.__globals__
+        words |= own
+        yield from variables + [Place(n, partial(scope.get, n)) for n in own if n in scope]
+        yield value.__defaults__
+    elif isinstance(value, WRAPPERS):
+        yield from (getattr(value, name, None) for name in WRAPPED)
+    elif isinstance(value, dict):
+        keys = words & value.keys() or (value if len(value) <= MOST_ITEMS else ())
+        yield from (Place(k, partial(value.get, k)) for k in keys if isinstance(k, VALUES))
     elif isinstance(value, list | tuple):
-        wanted = [n for n in keys if isinstance(n, int) and -len(value) <= n < len(value)]
-        readers += [lambda n=n: next(iter(value[n:]), None) for n in wanted]  # type: ignore[misc]
-    else:
-        items = value if isinstance(value, dict) else getattr(value, "__dict__", {})
-        readers += [partial(items.get, key) for key in keys if key in items]
-    for read in readers:
-        yield read
-        yield from _places(read(), keys, seen)
+        count = len(value) if len(value) <= MOST_ITEMS else 0
+        yield from (Place(n, partial(value.__getitem__, n)) for n in range(count))
+    elif isinstance(value, type):
+        yield from () if _is_ours(value.__module__) else _attributes(value, {}, words)
+    elif isinstance(value, ModuleType):
+        yield from () if _is_ours(value.__name__) else _attributes(value, vars(value), words)
+    elif not isinstance(value, Tensor | np.ndarray | VALUES):
+        yield from _attributes(value, getattr(value, "__dict__", {}), words)
 
 
-def named_state(step: Callable[..., Any]) -> list[Assumption]:
-    """Assume that what the step names (`scale`, `config.rate`, `state["x"]`) stays as it is."""
-    readers = [lambda read=read: _summary(read()) for read in _places(step, [], set())]
-    return [(read, read()) for read in readers]
+def named_state(*roots: object) -> list[Assumption]:
+    """Assume that what a step's code names (`scale`, `config.rate`, `state["h"]`) stays as it is.
+
+    That code includes the user's functions and methods that it names, and so on until no new word
+    turns up.
+    """
+    words, known = {"__call__", "forward"}, 0
+    while known < len(words):
+        known, places, seen, unexplored = len(words), [], {}, list(roots)
+        while unexplored:
+            value = unexplored.pop()
+            if isinstance(value, Place):
+                places.append(value)
+                value = value.read()
+            if id(value) not in seen:
+                seen[id(value)] = value
+                unexplored += inside(value, words)
+    return [(place, place()) for place in places]
+
+
+def _gradient(leaf: Tensor, is_used: bool) -> object:
+    grad = leaf.grad
+    return leaf.requires_grad, grad is not None and (not is_used or grad.storage)
 
 
 class Gradients:
@@ -77,22 +128,17 @@ class Gradients:
         self.before = [(leaf, leaf.grad, leaf.requires_grad) for leaf in leaves.values()]
         self.after: list[tuple[Tensor, Tensor | None]] = []
 
-    def finish(self, inputs: Container[int]) -> Iterator[Assumption]:
-        """Note the changes, and yield what was assumed. `inputs` holds ids of buffers read."""
+    def finish(self, used: Container[int]) -> Iterator[Assumption]:
+        """Note the changes, and yield what was assumed. `used` has ids of the buffers touched."""
+        idle = []  # An optimiser passes over a leaf only for as long as it has no gradient.
         for leaf, grad, required in self.before:
-            was_read = grad is not None and id(grad.storage.buffer) in inputs
+            is_used = grad is not None and id(grad.storage.buffer) in used
             if leaf.grad is not grad:
                 self.after.append((leaf, leaf.grad))
-            if leaf.grad is not grad or was_read or id(leaf.storage.buffer) in inputs:
-                state = grad.storage if grad is not None and was_read else grad is None
-                yield partial(self._state, leaf, was_read), (required, state)
+            if leaf.grad is not grad or is_used or id(leaf.storage.buffer) in used:
+                state = grad is not None and (not is_used or grad.storage)
+                yield partial(_gradient, leaf, is_used), (required, state)
+            elif grad is None:
+                idle.append(weakref.ref(leaf))
         self.before = []
-
-    @staticmethod
-    def _state(leaf: Tensor, was_read: bool) -> object:
-        grad = leaf.grad
-        return leaf.requires_grad, grad.storage if grad is not None and was_read else grad is None
-
-    def rebind(self) -> None:
-        for leaf, grad in self.after:
-            leaf.grad = grad
+        yield lambda: all(getattr(leaf(), "grad", None) is None for leaf in idle), True

@@ -1,18 +1,17 @@
 """One run of a step, recorded so that it can be run again with none of its Python."""
 
 import weakref
-from collections import Counter
-from collections.abc import Callable, Hashable
-from contextlib import ExitStack
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from module2_tensors.given import compute, replay
 from module2_tensors.given.backend import identity
 from module2_tensors.given.devices import backend_for, devices_in_use, use_backend
+from module2_tensors.given.geometry import dense_like
 from module2_tensors.given.history import grad_mode
 from module2_tensors.given.tensor import Tensor
-from module2_tensors.layout import contiguous
-from module3_kernels.given.assumptions import Gradients, named_state
+from module3_kernels.given.assumptions import Gradients, Place, named_state
 from module3_kernels.given.lazy_backend import LazyBackend
 from module3_kernels.given.runtime import Program, runtime_for
 
@@ -28,11 +27,11 @@ def each_tensor(change: Callable[[Tensor], Any], value: Any) -> Any:
 
 
 def _blank(x: Tensor) -> Tensor:
-    return compute.allocate(contiguous(x.layout.shape), x.dtype, x.storage.device)
+    return compute.allocate(dense_like(x.layout), x.dtype, x.storage.device)
 
 
 def _transfer(target: Tensor, x: Tensor) -> Tensor:
-    """Copy a tensor into a contiguous one of its shape."""
+    """Copy a tensor into a dense one of its shape."""
     if x.layout.strides != target.layout.strides:
         return compute.map(identity, x, out=target)
     runtime, item = runtime_for(x.storage.device), x.storage.buffer.dtype.itemsize
@@ -41,32 +40,57 @@ def _transfer(target: Tensor, x: Tensor) -> Tensor:
     return target
 
 
+@contextmanager
+def lazily(recording: replay.Recording) -> Iterator[list[LazyBackend]]:
+    """Put a lazy back end in place of each real one for a while."""
+    with ExitStack() as stack:
+        replay.recordings.append(recording)
+        stack.callback(replay.recordings.pop)
+        lazy = [LazyBackend(backend_for(device)) for device in devices_in_use()]
+        for backend in lazy:
+            stack.enter_context(use_backend(backend))
+        yield lazy
+
+
 class Call:
     """A step's arguments. Calls with an equal `key` differ only in the values of their `tensors`.
 
-    Those are copied in for each replay. A tensor that needs a gradient, or that shares memory with
-    another argument, cannot be copied, so like any other argument it is itself part of the key.
+    Those are copied in for each replay. A tensor that needs a gradient cannot be copied, so like
+    any other argument it is itself part of the key. So are tensors that share memory, unless
+    `copy_shared` says that the step is known not to change them.
     """
 
-    def __init__(self, *args: Any, **keywords: Any) -> None:
-        self.arguments = args, keywords
+    def __init__(
+        self, args: Sequence[Any], keywords: Mapping[str, Any] = {}, copy_shared: bool = False
+    ) -> None:
+        self.arguments = tuple(args), dict(keywords)
         found: list[Tensor] = []
         each_tensor(found.append, self.arguments)
-        uses = Counter([x.storage for x in found])
-        self.tensors = [x for x in found if uses[x.storage] == 1 and not x.requires_grad]
+        storages = [x.storage for x in found]
+        self.shared = {s: s.version for s in storages if storages.count(s) > 1}
+        self.tensors = [
+            x
+            for x in found
+            if not x.requires_grad and (copy_shared or x.storage not in self.shared)
+        ]
         self.copied = {id(x) for x in self.tensors}
+        self.others: list[object] = []
         self.key = grad_mode.enabled, self._describe(self.arguments)
 
     def _describe(self, value: Any) -> Hashable:
         if isinstance(value, Tensor):
             if id(value) in self.copied:
-                return value.layout.shape, value.dtype, value.storage.device
+                return dense_like(value.layout), value.dtype, value.storage.device
             return value.storage, value.layout, id(value) if value.requires_grad else None
         if isinstance(value, tuple | list | dict):
             items = value.items() if isinstance(value, dict) else value
             return type(value), *[self._describe(item) for item in items]
         if not isinstance(value, Hashable):
-            raise TypeError(f"jit: an argument is a {type(value).__name__}; make it a tensor")
+            raise TypeError(
+                f"jit: an argument is a {type(value).__name__}, which cannot be compared from call "
+                "to call. Make it a tensor, or let the step reach it as a variable"
+            )
+        self.others.append(value)
         return type(value), value
 
 
@@ -77,57 +101,49 @@ class Capture:
     """
 
     def __init__(self, step: Callable[..., Any], call: Call) -> None:
-        self.recording, self.gradients = (
-            replay.Recording(assumptions=named_state(step)),
-            Gradients(),
-        )
+        self.recording = replay.Recording(assumptions=named_state(step, *call.others))
+        self.gradients = Gradients()
         self.inputs = [_transfer(_blank(x), x) for x in call.tensors]
-        stand_in = {id(x): copy for x, copy in zip(call.tensors, self.inputs, strict=True)}
-        args, keywords = each_tensor(lambda x: stand_in.get(id(x), x), call.arguments)
-        versions = [x.storage.version for x in self.inputs]
-        backends = [LazyBackend(backend_for(device)) for device in devices_in_use()]
+        stand_ins = iter(self.inputs)
+        args, keywords = each_tensor(
+            lambda x: next(stand_ins) if id(x) in call.copied else x, call.arguments
+        )
+        backends: list[LazyBackend] = []
         try:
-            with ExitStack() as stack:
-                for backend in backends:
-                    stack.enter_context(use_backend(backend))
-                replay.recordings.append(self.recording)
-                stack.callback(replay.recordings.pop)
-                returned = step(*args, **keywords)
+            with lazily(self.recording) as backends:
                 self.outputs = each_tensor(
-                    lambda x: compute.map(identity, x, out=_blank(x)), returned
+                    lambda x: compute.map(identity, x, out=_blank(x)), step(*args, **keywords)
                 )
-                del returned
         finally:  # Even if the step fails, what it had done by then must take effect.
-            used = [backend for backend in backends if backend.graph.contents.survivors()]
-            self.programs = [Program(backend, runtime_for(backend.device)) for backend in used]
-            self.changed = [
-                x.storage.version != v for x, v in zip(self.inputs, versions, strict=True)
-            ]
-            self._note_state(used)
+            self._compile([lazy for lazy in backends if lazy.graph.contents.survivors()])
             self._run(call)
         self.result = self._copy_of_outputs()
 
-    def _note_state(self, backends: list[LazyBackend]) -> None:
-        self.read = {id(b): weakref.ref(b) for lazy in backends for b in lazy.graph.contents.held}
-        self.recording.assumptions += self.gradients.finish(self.read)
+    def _compile(self, backends: list[LazyBackend]) -> None:
+        self.programs = [Program(lazy, runtime_for(lazy.device)) for lazy in backends]
+        used = [buffer for lazy in backends for buffer in lazy.graph.contents.inputs.values()]
+        self.used = {id(buffer): weakref.ref(buffer) for buffer in used}
         self.written = {id(storage.buffer) for storage in self.recording.written}
+        self.recording.assumptions += self.gradients.finish(self.used)
         names: dict[int, object] = {id(x.storage.buffer): (n,) for n, x in enumerate(self.inputs)}
-        self.trace = [p.trace(lazy, names) for p, lazy in zip(self.programs, backends, strict=True)]
-        self.held = [lazy.graph.contents.held for lazy in backends]
+        self.trace = [lazy.trace(names) for lazy in backends]
 
     def _run(self, call: Call) -> None:
-        for x, changed in zip(call.tensors, self.changed, strict=True):
-            if id(x.storage.buffer) in (self.read if changed else self.written):
+        changed = []
+        for x, copy in zip(call.tensors, self.inputs, strict=True):
+            clashes = id(x.storage.buffer) in self.written
+            if id(copy.storage.buffer) in self.written:
+                clashes = id(x.storage.buffer) in self.used or x.storage in call.shared
+                changed.append((x, copy))
+            if clashes:
                 raise RuntimeError(
-                    "jit: an argument shares memory with a tensor that the step reaches by itself, "
-                    "and one of them is changed in place. Pass both as arguments, or a clone()"
+                    "jit: an argument shares memory with another tensor that the step uses, and "
+                    "one of them is changed in place. Pass a clone() of the argument"
                 )
         for program in self.programs:
             program()
-        self.held = []
-        for x, copy, changed in zip(call.tensors, self.inputs, self.changed, strict=True):
-            if changed:
-                compute.map(identity, copy, out=x)
+        for x, copy in changed:
+            compute.map(identity, copy, out=x)
 
     def _copy_of_outputs(self) -> Any:
         return each_tensor(lambda x: _transfer(_blank(x), x), self.outputs)
@@ -136,9 +152,16 @@ class Capture:
         """Return whether the Python state that the step depended on is as it was then."""
         return all(read() == value for read, value in self.recording.assumptions)
 
+    def what_changed(self) -> str:
+        """Name the first assumption that no longer holds, if one does not."""
+        failed = next((read for read, value in self.recording.assumptions if read() != value), None)
+        if isinstance(failed, Place):
+            return f"the variable, attribute or item {failed.name!r}"
+        return "a module's attribute, an optimiser's setting or a `grad`" if failed else ""
+
     def inputs_exist(self) -> bool:
-        """Return whether every tensor that the step read is still there to be read again."""
-        return all(reference() is not None for reference in self.read.values())
+        """Return whether every tensor that the step used is still there to be used again."""
+        return all(reference() is not None for reference in self.used.values())
 
     def discard_program(self) -> None:
         """Free the memory of a capture that will be compared with, but never replayed."""
@@ -152,6 +175,7 @@ class Capture:
             action()
         for storage in self.recording.written:
             storage.version += 1
-        self.gradients.rebind()
+        for leaf, grad in self.gradients.after:
+            leaf.grad = grad
         self._run(call)
         return self._copy_of_outputs()

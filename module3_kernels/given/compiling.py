@@ -92,47 +92,38 @@ class _DiskCache(caching.NullCache):
             cache.save(self._entry(signature, self.codegen), serialize.dumps(result._reduce()))
 
 
-def _prepared(function: Any, key: str, options: dict[str, Any]) -> Any:
+def _prepared(function: Any, key: str, reorder: bool) -> Any:
     """Return a copy of a function whose helpers are compiled too, under a name of its own."""
-    shared = {name: option for name, option in options.items() if name != "parallel"}
-    frozen = tuple(shared.items())
-    copy = rebind(function, lambda value: _helper(value, frozen) if _is_plain(value) else value)
+    copy = rebind(function, lambda f: _helper(f, fingerprint(f), reorder) if _is_plain(f) else f)
     copy.__qualname__ = f"{function.__name__}_{key}"  # Cached code is linked by name.
     return copy
 
 
 @remember
-def _helper(function: Any, options: tuple[tuple[str, Any], ...]) -> Any:
-    copy = _prepared(function, cache.digest(fingerprint(function), options), dict(options))
+def _helper(function: Any, key: str, reorder: bool) -> Any:
+    copy = _prepared(function, cache.digest(key, reorder), reorder)
     inside = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(copy, **inside, **_flags(options))
+    return numba.njit(copy, **inside, **_flags(reorder))
 
 
-def _flags(options: Any) -> dict[str, Any]:
+def _flags(reorder: bool) -> dict[str, Any]:
     """Division by zero gives an infinity, as in module 0. No flag may assume that NaN is absent."""
-    flags = dict(options)
-    reorder = flags.pop("reorder", False)
-    return {
-        **flags,
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract"} if reorder else False,
-    }
+    return {"error_model": "numpy", "fastmath": {"reassoc", "contract"} if reorder else False}
 
 
 def compiled(function: Callable[..., Any], parallel: bool = False, reorder: bool = False) -> Any:
     """Return the compiled function. `reorder` lets sums be regrouped, so that they vectorise."""
-    options = {"parallel": parallel, "reorder": reorder}
-    key = cache.digest(fingerprint(function), options)
-    kernel = numba.njit(_prepared(function, key, options), no_cfunc_wrapper=True, **_flags(options))
+    key = cache.digest(fingerprint(function), parallel, reorder)
+    copy = _prepared(function, key, reorder)
+    kernel = numba.njit(copy, parallel=parallel, no_cfunc_wrapper=True, **_flags(reorder))
     kernel._cache = _DiskCache(key)
     return kernel
 
 
 def compiled_callback(function: Callable[..., Any], *parameters: Any) -> Any:
     """Return the function compiled for C's calling convention, with an `address`."""
-    key, options = fingerprint(function), {"reorder": False}
-    signature = parameters, numba.void
-    callback = ccallback.CFunc(_prepared(function, key, options), signature, {}, _flags(options))
+    key, signature = fingerprint(function), (parameters, numba.void)
+    callback = ccallback.CFunc(_prepared(function, key, False), signature, {}, _flags(False))
     callback._cache = _DiskCache(key)
     callback.compile()
     return callback

@@ -80,7 +80,12 @@ def matmul_launch(nest: Nest, compile: Callable[[Nest], int], threads: int) -> L
     batch = product.axes()[0]
     places = [one.address + positions(one.layout, batch) * one.itemsize for one in nest.operands]
     steps = [stride * one.itemsize for one in finish.operands for stride in one.layout.strides]
-    tables = [*product.tables(), np.stack(places, 1).ravel(), steps, cpu_text.arguments(finish)]
+    tables: list[Any] = [
+        *product.tables(),
+        np.stack(places, 1).ravel(),
+        steps,
+        cpu_text.arguments(finish),
+    ]
     header = [compile(finish), height, width, *finish.shape, len(finish.operands)]
     header += [factor.address for factor in nest.factors]
     starts = np.cumsum([HEADER + len(tables) + 1, *map(len, tables)])

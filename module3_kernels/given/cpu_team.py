@@ -36,7 +36,7 @@ def _try_part(launch: Any, counters: int, part: int) -> None:
         increment(counters)
 
 
-def _work(table: Any, counters: int, threads: int, thread: int, give_way: int) -> None:
+def _work(table: Any, counters: int, threads: int, thread: Any, give_way: int) -> None:
     for launch in table:
         _try_part(launch, counters, thread)
         waited = 0

@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 
-import numpy as np
 from numba import cuda
 
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import rounded
 from module0_operators.given.tracing import Operator, trace
 from module2_tensors.broadcasting import expand
-from module2_tensors.given.backend import Backend, identity, matmul_flat
+from module2_tensors.given.backend import identity, matmul_flat
 from module2_tensors.given.view import Buffer, View
 from module2_tensors.layout import Layout, contiguous
 from module2_tensors.views import permute
@@ -25,14 +24,13 @@ from module3_kernels.cuda_tiles import TILE, count_tiles, tiled_kernel, tiled_ma
 from module3_kernels.given import cuda_driver, source
 from module3_kernels.given.cuda_launcher import Launcher
 from module3_kernels.given.gpu import THREADS, DeviceFunction, Launch, blocks_for, device_function
-from module3_kernels.given.gpu_memory import DeviceBuffer, Pool
+from module3_kernels.given.gpu_memory import GpuBackend, Pool
 from module3_kernels.given.progress import is_written
 from module3_kernels.merge_axes import merge_axes
 
 MATMULS = {"naive": naive_matmul, "tiled": tiled_matmul, "registers": register_matmul}
 SCOPE = source.SCOPE | {"where": cuda.jit(device=True)(source.where), "floor": math.floor}
 LONGEST_FOLD = 64 * THREADS  # A single fold that is longer is shared among blocks.
-MOST_CHECKS = 4096  # Those that wait for a download each hold a block of memory.
 
 
 @cache
@@ -65,7 +63,7 @@ def best_matmul(out: View, inner: int) -> str:
     return "tiled" if fills and is_written(tiled_kernel.__wrapped__) else "naive"
 
 
-class CudaBackend(Backend):
+class CudaBackend(GpuBackend):
     """`matmul` forces one of MATMULS. Given a `pool` and a `launch`, it needs no real GPU."""
 
     device = "cuda"
@@ -76,34 +74,9 @@ class CudaBackend(Backend):
         if matmul is not None and matmul not in MATMULS:
             raise ValueError(f"there is no matmul {matmul!r}: choose from {', '.join(MATMULS)}")
         self.forced_matmul = matmul
-        self.pool = pool or Pool(cuda_driver.driver())
+        super().__init__(pool or Pool(cuda_driver.driver()))
         self.launch = launch or Launcher(cuda_driver.driver())
-        self.checks: list[tuple[Buffer, Callable[[np.ndarray], None]]] = []
         self._constant = lru_cache(maxsize=1024)(self._put)
-
-    def allocate(self, size: int, dtype: DType) -> Buffer:
-        return DeviceBuffer(self.pool, size, dtype)
-
-    def upload(self, array: np.ndarray) -> Buffer:
-        buffer = DeviceBuffer(self.pool, array.size, array.dtype)
-        buffer.write(array)
-        return buffer
-
-    def download(self, buffer: Buffer) -> np.ndarray:
-        self.synchronize()
-        return buffer.read()
-
-    def synchronize(self) -> None:
-        """Wait for all the work so far, and raise the first error that it has found."""
-        self.pool.driver.synchronize()
-        checks, self.checks = self.checks, []
-        for buffer, check in checks:
-            check(buffer.read())
-
-    def verify(self, buffer: Buffer, check: Callable[[np.ndarray], None]) -> None:
-        self.checks.append((buffer, check))
-        if len(self.checks) >= MOST_CHECKS:
-            self.synchronize()
 
     def scalar(self, value: float, dtype: DType) -> Buffer:
         return self._constant(repr(value), value, dtype)  # The text tells -0.0 from 0.0.

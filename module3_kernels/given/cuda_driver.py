@@ -2,8 +2,9 @@
 
 import importlib
 import threading
-from collections.abc import Sequence
-from functools import cache
+import weakref
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,14 @@ INSTALL = (
     "`bowdrill doctor` gives the command"
 )
 NO_GPU = "`bowdrill doctor` says more. The CUDA tasks need no GPU, and device='cpu' always works"
+
+
+def compile_cuda(source: str, capability: Sequence[int]) -> bytes:
+    """Return machine code from NVRTC for a kind of GPU, such as (9, 0). This needs no GPU."""
+    from cuda.core import Program, ProgramOptions
+
+    options = ProgramOptions(arch="sm_{}{}".format(*capability), fma=False)
+    return bytes(Program(source, "c++", options).compile("cubin").code)
 
 
 class CudaDriver:
@@ -46,6 +55,7 @@ class CudaDriver:
             raise GpuError(
                 f"the {self.name} is too old: the oldest that works is sm_75, as in a T4"
             )
+        self.target: object = self.capability, self.api.CUDA_VERSION
         self._context = self._check("cuDevicePrimaryCtxRetain", device)
         self._thread = threading.local()
         self.stream = self.call("cuStreamCreate", self.api.CUstream_flags.CU_STREAM_NON_BLOCKING)
@@ -80,8 +90,14 @@ class CudaDriver:
         self.call("cuMemcpyDtoHAsync", array.ctypes.data, address, array.nbytes, self.stream)
         self.synchronize()
 
+    def copy(self, target: int, origin: int, size: int) -> None:
+        self.call("cuMemcpyDtoDAsync", target, origin, size, self.stream)
+
     def synchronize(self) -> None:
         self.call("cuStreamSynchronize", self.stream)
+
+    def compile(self, source: str) -> bytes:
+        return compile_cuda(source, self.capability)
 
     def load(self, image: bytes, name: str) -> Any:
         return self.call("cuModuleGetFunction", self.call("cuModuleLoadData", image), name.encode())
@@ -91,6 +107,24 @@ class CudaDriver:
     ) -> None:
         packed = tuple([x.value for x in parameters]), tuple(map(type, parameters))
         self.call("cuLaunchKernel", kernel, *grid, *block, 0, self.stream, packed, 0)
+
+    def launch_all(self, launches: Sequence[Any]) -> None:
+        for launch in launches:
+            self.launch(*launch)
+
+    def record(self, launches: Sequence[Any]) -> Callable[[], None]:
+        """Capture the launches as a CUDA graph, which one call can queue."""
+        mode = self.api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+        self.call("cuStreamBeginCapture", self.stream, mode)
+        try:
+            self.launch_all(launches)
+        finally:
+            graph = self.call("cuStreamEndCapture", self.stream)
+        ready = self.call("cuGraphInstantiate", graph, 0)
+        self.call("cuGraphDestroy", graph)
+        replay = partial(self.call, "cuGraphLaunch", ready, self.stream)
+        weakref.finalize(replay, self.call, "cuGraphExecDestroy", ready)
+        return replay
 
 
 @cache

@@ -39,6 +39,13 @@ def cuda_backend() -> Backend:
     return CudaBackend()
 
 
+def hip_backend() -> Backend:
+    from module3_kernels.given import gpu_memory, gpu_runtime, hip_driver
+
+    return gpu_runtime.OneNodeBackend(gpu_memory.Pool(hip_driver.HipDriver()))
+
+
 def install() -> None:
     register("cpu", cpu_backend)
     register("cuda", cuda_backend)
+    register("hip", hip_backend)

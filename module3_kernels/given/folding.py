@@ -38,8 +38,8 @@ def reach_through(
     for boundary in write.strides:
         for axis in reversed(range(len(layouts[n].shape))):
             size, stride = layouts[n].shape[axis], layouts[n].strides[axis]
-            if 0 < stride < boundary < stride * size and boundary % stride == 0:  # noqa: SIM102
-                if size % (boundary // stride) == 0:
-                    layouts = split_axis(layouts, axis, boundary // stride)
+            crosses = 0 < stride < boundary < stride * size
+            if crosses and boundary % stride == 0 and (stride * size) % boundary == 0:
+                layouts = split_axis(layouts, axis, boundary // stride)
     folded = [fold(layouts[n], write, source) for source in inner]
     return None if None in folded else (layouts, [layout for layout in folded if layout])

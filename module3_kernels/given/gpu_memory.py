@@ -2,11 +2,17 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from module0_operators.given.dtypes import DType
+from module2_tensors.given.backend import Backend
+from module2_tensors.given.view import Buffer
+
+MOST_CHECKS = 4096  # Those that wait for a download each hold a block of memory.
 
 
 class GpuError(RuntimeError):
@@ -17,8 +23,10 @@ class OutOfMemoryError(GpuError):
     """The GPU is full. Nothing is damaged: free some tensors and carry on."""
 
 
-class Driver(Protocol):
+class Driver(Hashable, Protocol):
     """One GPU with one stream: a queue of work that it does in order, while Python goes on."""
+
+    target: object  # What compiled code depends on, beside its source.
 
     def allocate(self, size: int) -> int:
         """Return the address of `size` new bytes, or raise OutOfMemoryError."""
@@ -32,8 +40,17 @@ class Driver(Protocol):
     def download(self, array: np.ndarray, address: int) -> None:
         """Wait for the queue to empty, and fill a contiguous array."""
 
+    def copy(self, target: int, origin: int, size: int) -> None:
+        """Queue a copy of so many bytes within the GPU."""
+
     def synchronize(self) -> None:
         """Wait for the queue to empty."""
+
+    def compile(self, source: str) -> bytes:
+        """Return machine code for some C, in which no multiply has been fused with an add."""
+
+    def record(self, launches: Sequence[Any]) -> Callable[[], None]:
+        """Return a function that queues them all. Each is the arguments of a `launch`."""
 
     def load(self, image: bytes, name: str) -> Any:
         """Return a kernel from compiled code."""
@@ -114,3 +131,37 @@ class DeviceBuffer:
         if self.size:
             self.pool.driver.download(array, self.address)
         return array
+
+
+class GpuBackend(Backend):
+    """The part of a back end that keeps memory on a GPU. Only a download waits for it."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self.checks: list[tuple[Buffer, Callable[[np.ndarray], None]]] = []
+
+    def allocate(self, size: int, dtype: DType) -> Buffer:
+        return DeviceBuffer(self.pool, size, dtype)
+
+    def upload(self, array: np.ndarray) -> Buffer:
+        buffer = DeviceBuffer(self.pool, array.size, array.dtype)
+        buffer.write(array)
+        return buffer
+
+    def download(self, buffer: Buffer) -> np.ndarray:
+        self.synchronize()
+        return buffer.read()
+
+    def synchronize(self) -> None:
+        """Wait for all the work so far, and raise the first error that it has found."""
+        self.pool.driver.synchronize()
+        checks, self.checks = self.checks, []
+        for buffer, check in checks:
+            check(buffer.read())
+
+    def verify(self, buffer: Buffer, check: Callable[[np.ndarray], None]) -> None:
+        copy = DeviceBuffer(self.pool, buffer.size, buffer.dtype)  # A replay overwrites the buffer.
+        self.pool.driver.copy(copy.address, buffer.address, buffer.size * buffer.dtype.itemsize)
+        self.checks.append((copy, check))
+        if len(self.checks) >= MOST_CHECKS:
+            self.synchronize()

@@ -1,12 +1,14 @@
 """The lazy graph: what a step would have computed, written down instead."""
 
 import itertools
+import weakref
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import Expr, expr
 from module2_tensors.given.geometry import overlaps_itself
+from module2_tensors.given.view import Buffer
 from module2_tensors.layout import Layout
 
 
@@ -66,3 +68,33 @@ def input_number(n: int, dtype: DType) -> Expr:
 def fills(write: Layout, size: int) -> bool:
     """Return whether a layout reaches every position of a buffer, exactly once."""
     return write.size == size and not overlaps_itself(write)
+
+
+class Contents:
+    """Which node each buffer holds, kept without keeping a step's temporary buffers alive."""
+
+    def __init__(self) -> None:
+        self.inputs: dict[Node, Buffer] = {}  # Every buffer from before the step that it has met.
+        self._now: dict[int, tuple[weakref.ref[Buffer], Node | None]] = {}
+
+    def add(self, buffer: Buffer, node: Node | None = None) -> None:
+        """Begin to follow a buffer. A new one holds nothing."""
+        self._now[id(buffer)] = weakref.ref(buffer), node
+
+    def get(self, buffer: Buffer, to_read: bool = False) -> Node | None:
+        """Return what a buffer holds: an input, if it is first met, or is read while unwritten."""
+        reference, node = self._now.get(id(buffer), (lambda: None, None))
+        if reference() is not buffer or (to_read and node is None):
+            node = Node("input", DType(buffer.dtype.name), buffer.size)
+            self.inputs[node] = buffer
+            self.add(buffer, node)
+        return node
+
+    def set(self, buffer: Buffer, node: Node) -> None:
+        self.get(buffer)
+        self.add(buffer, node)
+
+    def survivors(self) -> list[tuple[Buffer, Node]]:
+        """Return the written buffers that something still refers to: the results of the step."""
+        pairs = [(reference(), node) for reference, node in self._now.values()]
+        return [(b, node) for b, node in pairs if b is not None and node and node.kind != "input"]

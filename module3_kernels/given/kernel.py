@@ -11,10 +11,8 @@ from module3_kernels.given.graph import Node, Read, fills, input_number
 from module3_kernels.given.tables import Product
 from module3_kernels.merge_axes import merge_axes
 
-MOST_OPERANDS, MOST_STEPS = (
-    16,
-    250,
-)  # Beyond these a kernel runs out of registers, or is slow to build.
+MOST_OPERANDS = 16  # With more, a kernel runs out of registers.
+MOST_STEPS = 250  # With more, it is slow to compile.
 
 
 class Store(NamedTuple):
@@ -129,9 +127,8 @@ def _is_blockwise(kernel: Kernel) -> bool:
     assert kernel.matmul
     if any(read.node is kernel.matmul for read in kernel.reads[1:]):
         return False
-    _, rows, _, columns = Product(
-        kernel.matmul.write, *(r.layout for r in kernel.matmul.reads)
-    ).axes()
+    factors = [read.layout for read in kernel.matmul.reads]
+    _, rows, _, columns = Product(kernel.matmul.write, *factors).axes()
     return all(len(restricted(kernel.layouts, axes)[0].shape) < 2 for axes in (rows, columns))
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from module0_operators.arithmetic import add
+from module0_operators.arithmetic import add, mul
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import Expr, constant, inputs_of, substitute
 from module0_operators.given.tracing import Operator, trace
@@ -17,6 +17,7 @@ from module2_tensors.views import replaced
 from module3_kernels.given.graph import Read, input_number
 from module3_kernels.given.tables import as_product
 from module3_kernels.lazy_graph import LazyGraph
+from module3_kernels.simplify import live_nodes
 
 
 @lru_cache(maxsize=4096)
@@ -44,9 +45,22 @@ class LazyBackend(Backend):
         self.constants[id(buffer)] = buffer, meaning
         return buffer
 
+    def trace(self, names: dict[int, object]) -> list[object]:
+        """Return the graph as plain values. A buffer goes by its name if it has one, else by id."""
+        names = names | {key: meaning for key, (_, meaning) in self.constants.items()}
+        inputs, results = self.graph.contents.inputs, self.graph.contents.survivors()
+        name = {id(buffer): names.get(id(buffer), id(buffer)) for buffer in inputs.values()}
+        place = {node: n for n, node in enumerate(live_nodes([node for _, node in results]))}
+        return [{place[node]: name.get(id(buffer)) for buffer, node in results}] + [
+            name[id(inputs[node])] if node in inputs
+            else (node.kind, node.write, node.formula, node.combine, node.stride,
+                  [place[source] for source in node.sources], [at for _, at in node.reads])
+            for node in place
+        ]  # fmt: skip
+
     def allocate(self, size: int, dtype: DType) -> Buffer:
         buffer = self.real.allocate(size, dtype)
-        self.graph.contents.set(buffer, None)
+        self.graph.contents.add(buffer)
         return buffer
 
     def upload(self, array: np.ndarray) -> Buffer:
@@ -90,7 +104,12 @@ class LazyBackend(Backend):
     def matmul(self, out: View, left: View, right: View, batch: int) -> None:
         write, a, b = as_product(out.layout, left.layout, right.layout, batch)
         reads = Read(self.graph.read(left).node, a), Read(self.graph.read(right).node, b)
-        self.graph.write("matmul", out, write, reads=reads)
+        if out.dtype.is_floating_point:
+            self.graph.write("matmul", out, write, reads=reads)
+        else:  # The matmul kernels are for floats. For integers, a plain sum of products will do.
+            times, plus = (trace(op, (out.dtype, out.dtype), out.dtype) for op in (mul, add))
+            fold = {"formula": times, "combine": plus, "start": constant(0, out.dtype)}
+            self.graph.write("reduce", out, write, reads=reads, **fold)
 
     def gather(self, out: View, source: View, index: View, axis: int) -> None:
         table = View(source.buffer, _along(source, index.shape, axis))

@@ -23,10 +23,8 @@ def _operand(node: Node, address: int, layout: Layout) -> Operand:
 
 
 def _copy(node: Node, origin: int, target: int) -> Nest:
-    operands = tuple(
-        _operand(node, address, contiguous((node.size,))) for address in (origin, target)
-    )
-    return Nest(operands, ((1, input_number(0, node.dtype)),))
+    operands = [_operand(node, address, contiguous((node.size,))) for address in (origin, target)]
+    return Nest(tuple(operands), ((1, input_number(0, node.dtype)),))
 
 
 def _nest(kernel: Kernel, address: dict[Node, int]) -> Nest:
@@ -78,8 +76,9 @@ def plan_memory(
         return place
 
     def may_replace(old: Node | None, n: int, node: Node, layout: Layout) -> bool:
-        if old is None or last_use.get(old, -1) != n:
-            return old is None or last_use.get(old, -1) < n
+        """Return whether kernel n may store a node where `old` is, even while it reads that."""
+        if old not in last_use or last_use[old] != n:
+            return old not in last_use or last_use[old] < n
         kernel = kernels[n]
         reads = [read.layout for read in kernel.loads if read.node is old]
         is_factor = kernel.matmul and old in kernel.matmul.sources
@@ -88,14 +87,11 @@ def plan_memory(
 
     for n, kernel in enumerate(kernels):
         for node, layout, _ in kernel.stores:
+            home = None if node.previous else homes.get(node)
             if node.previous and may_replace(node.previous, n, node, layout):
                 place = address[node.previous]
-            elif (
-                node in homes
-                and not node.previous
-                and may_replace(tenant.get(homes[node]), n, node, layout)
-            ):
-                place = homes[node]
+            elif home and may_replace(tenant.get(home), n, node, layout):
+                place = home
             else:
                 place = scratch(_bytes(node))
                 if node.previous:
@@ -105,6 +101,5 @@ def plan_memory(
         for node in dict.fromkeys(kernel.sources):
             if last_use[node] == n and address[node] in capacity and tenant[address[node]] is node:
                 free.append(address[node])
-    return nests + [
-        _copy(node, address[node], home) for node, home in outputs if address[node] != home
-    ]
+    away = [(node, home) for node, home in outputs if address[node] != home]
+    return nests + [_copy(node, address[node], home) for node, home in away]

@@ -63,11 +63,9 @@ class Nest:
         return [axis for axis, stride in enumerate(strides) if self.start and not stride]
 
     def __str__(self) -> str:
-        kind = "matmul" if self.factors else "lookup" if self.lookup else "map"
+        plain = "lookup" if self.lookup else "reduce" if self.combine else "map"
         work = dict.fromkeys(s.op for s in steps(formula for _, formula in self.stores) if s.args)
-        return " ".join(
-            ["reduce" if self.combine and not self.lookup else kind, str(self.shape), *work]
-        )
+        return " ".join(["matmul" if self.factors else plain, str(self.shape), *work])
 
     def with_layouts(self, layouts: list[Layout]) -> Self:
         pairs = zip(self.operands, layouts, strict=True)

@@ -7,6 +7,7 @@ convolution's result comes to be kept channels-last, without anything above the 
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from module3_kernels.given.tables import Product
 from module3_kernels.simplify import with_sources
 
 LONG_FOLD = 256  # A reduction this long is worth doing in two stages.
+OFTEN = 4  # A matrix that so many products share is worth transposing, once for them all.
 
 
 def _layouts(node: Node) -> tuple[Layout, ...]:
@@ -73,6 +75,19 @@ def _by_stride(layout: Layout, axes: Sequence[int]) -> list[int]:
     return sorted(
         (axis for axis in axes if layout.shape[axis] > 1), key=lambda a: -layout.strides[a]
     )
+
+
+def _with_columns_adjacent(node: Node) -> Node:
+    """Let a matmul read its right factor from a copy that is quick to pack."""
+    batch, _, inner, columns = Product(*_layouts(node)).axes()
+    factor, layout = node.reads[1]
+    if not columns or layout.strides[columns[-1]] == 1:
+        return node
+    order = batch + inner + columns
+    stored = _dense(layout, order + [a for a in range(len(layout.shape)) if a not in order])
+    write, read = _kept(layout, stored), Read(factor, _kept(layout, layout))
+    copy = Node("map", node.dtype, write.size, write, input_number(0, node.dtype), (read,))
+    return replace(node, reads=(node.reads[0], Read(copy, stored)))
 
 
 def _orient(node: Node) -> Node:
@@ -142,11 +157,12 @@ def _in_two_stages(node: Node, threads: int) -> Node:
 def rewrite(nodes: Sequence[Node], outputs: Collection[Node], threads: int) -> dict[Node, Node]:
     """Return the node to stand for each. A reduction is cut into at most `threads` parts."""
     new: dict[Node, Node] = {}
-    new_outputs = set()
+    new_outputs: set[Node] = set()
+    uses = Counter(node.reads[1] for node in nodes if node.kind == "matmul")
     for old in nodes:
         node = old if old.kind == "input" else _skip_copies(with_sources(old, new), new_outputs)
         if node.kind == "matmul":
-            node = _orient(node)
+            node = _orient(_with_columns_adjacent(node) if uses[old.reads[1]] >= OFTEN else node)
         elif node.kind == "reduce" and not node.start and node.reads and node.previous:
             node = (
                 _follow_source_onto(node.previous, node) if node.previous.is_elementwise else node

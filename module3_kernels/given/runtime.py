@@ -12,7 +12,6 @@ import numpy as np
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given.view import Buffer
-from module3_kernels.given.kernel import Kernel
 from module3_kernels.given.lazy_backend import LazyBackend
 from module3_kernels.given.memory import plan_memory
 from module3_kernels.given.nest import Nest
@@ -60,37 +59,24 @@ class Program:
         self.real, self.runtime, self.checks = lazy.real, runtime, lazy.checks
         results = lazy.graph.contents.survivors()
         outputs = [node for _, node in results]
-        self.recorded = live_nodes(outputs)
-        new = rewrite(self.recorded, set(outputs), runtime.parts)
+        new = rewrite(live_nodes(outputs), set(outputs), runtime.parts)
         outputs = [new[node] for node in outputs]
         new = share_common(live_nodes(outputs))
         outputs = [new[node] for node in outputs]
-        self.kernels: list[Kernel] = schedule(live_nodes(outputs), set(outputs))
+        self.kernels = schedule(live_nodes(outputs), set(outputs))
 
         # The live scalars travel together, 8 bytes each, so that a replay makes one transfer.
         self.memory: list[Buffer] = [buffer for buffer, _ in lazy.constants.values()]
         self.cells = [cell for _, cell in lazy.cells]
         self.mailbox = self._allocate(8 * len(self.cells))
         slots = {id(buffer): self.mailbox + 8 * n for n, (buffer, _) in enumerate(lazy.cells)}
-        buffers = {node: reference() for node, reference in lazy.graph.contents.inputs.items()}
+        buffers = lazy.graph.contents.inputs
         inputs = {node: slots.get(id(b)) or runtime.address(b) for node, b in buffers.items()}
         homes = [(node, runtime.address(b)) for node, (b, _) in zip(outputs, results, strict=True)]
         self.nests = plan_memory(self.kernels, inputs, homes, self._allocate)
         existing = set(map(id, buffers.values()))
         self.memory += [buffer for buffer, _ in results if id(buffer) not in existing]
         self._run: Callable[[], None] | None = None
-
-    def trace(self, lazy: LazyBackend, names: dict[int, object]) -> list[object]:
-        """Return the recorded graph as plain values. An input goes by its name, if it has one."""
-        names = names | {key: meaning for key, (_, meaning) in lazy.constants.items()}
-        buffers = {node: id(reference()) for node, reference in lazy.graph.contents.inputs.items()}
-        place = {node: n for n, node in enumerate(self.recorded)}
-        return [
-            names.get(buffers[node], buffers[node]) if node in buffers
-            else (node.kind, node.write, node.formula, [place[s] for s in node.sources],
-                  [read.layout for read in node.reads])
-            for node in self.recorded
-        ]  # fmt: skip
 
     def _allocate(self, size: int) -> int:
         self.memory.append(self.real.allocate(size // 8 + 9, DType.int64))

@@ -9,7 +9,7 @@ import numpy as np
 from module2_tensors.layout import Layout
 from module3_kernels.given.vector import ROWS, WIDTH
 
-BLOCK_COLUMNS, BLOCK_SIZE = 128, 1 << 16  # A block and its panels fit a second-level cache.
+BLOCK_COLUMNS, BLOCK_SIZE = 128, 1 << 17  # The panels of a block fit a second-level cache.
 
 
 def positions(layout: Layout, axes: Sequence[int], multiple: int = 1) -> np.ndarray:
@@ -52,7 +52,7 @@ class Product(NamedTuple):
             return 0.2 if long and layout.strides[run[0]] == 1 else 1.2
 
         tiles = math.ceil(rows / ROWS) * math.ceil(columns / WIDTH) * inner * ROWS
-        return tiles + columns * (inner * copying(self.right) + rows * copying(self.out))
+        return tiles + columns * (inner * copying(self.right) + rows * 2 * copying(self.out))
 
     def flipped(self) -> "Product":
         """Return the same product with rows and columns exchanged: (AB)' is B'A'."""

@@ -2,22 +2,16 @@
 
 from collections.abc import Iterable
 
-from module0_operators.arithmetic import maximum, minimum
-from module2_tensors.given import compute
 from module2_tensors.given.creation import zeros
 from module2_tensors.given.tensor import Tensor
 from module4_nn.momentum import clip_gradients
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_"]
+__all__ = ["clip_grad_norm_"]
 
 
 def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     listed = [parameters] if isinstance(parameters, Tensor) else parameters
     return [p.grad for p in listed if p.grad is not None]
-
-
-def _clamped(x: float, limit: float) -> float:
-    return minimum(maximum(x, -limit), limit)
 
 
 def clip_grad_norm_(
@@ -27,8 +21,3 @@ def clip_grad_norm_(
         raise ValueError(f"clip_grad_norm_: norm_type={norm_type} is not supported, only 2")
     grads = _gradients(parameters)
     return clip_gradients(grads, max_norm) if grads else zeros(())
-
-
-def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
-    for grad in _gradients(parameters):
-        compute.map(_clamped, grad, clip_value, out=grad)

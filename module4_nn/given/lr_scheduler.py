@@ -21,7 +21,8 @@ class LRScheduler:
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self.optimizer, self.last_epoch = optimizer, last_epoch
-        self.base_lrs = [g.setdefault("initial_lr", g["lr"]) for g in optimizer.param_groups]
+        groups = optimizer.param_groups
+        self.base_lrs: list[Any] = [group.setdefault("initial_lr", group["lr"]) for group in groups]
         self.step()
 
     def _factor(self) -> float:

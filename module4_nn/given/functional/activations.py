@@ -10,7 +10,7 @@ from module2_tensors.given.pointwise import pointwise
 from module2_tensors.given.tensor import Tensor
 from module4_nn.given.functional.basic import overwrite_if
 
-__all__ = ["elu", "gelu", "leaky_relu", "logsigmoid", "relu", "sigmoid", "silu", "softplus", "tanh"]
+__all__ = ["gelu", "leaky_relu", "relu", "sigmoid", "silu", "softplus", "tanh"]
 
 ROOT_HALF, PEAK = math.sqrt(0.5), 1 / math.sqrt(2 * math.pi)  # PEAK is the bell curve's height.
 CUBIC = 0.044715
@@ -45,14 +45,6 @@ def _leaky_relu_backward(grad_out: float, x: float, slope: float) -> tuple[float
     return grad_out if x > 0 else slope * grad_out, 0.0
 
 
-def _elu(x: float, alpha: float) -> float:
-    return x if x > 0 else alpha * (primitives.exp(x) - 1.0)
-
-
-def _elu_backward(grad_out: float, x: float, alpha: float) -> tuple[float, float]:
-    return grad_out if x > 0 else grad_out * alpha * primitives.exp(x), 0.0
-
-
 def _silu(x: float) -> float:
     return x * scalar.sigmoid(x)
 
@@ -64,7 +56,6 @@ def _silu_backward(grad_out: float, x: float) -> tuple[float]:
 
 GELUS = {"none": Rule(_gelu, _gelu_backward), "tanh": Rule(_gelu_tanh, _gelu_tanh_backward)}
 LEAKY_RELU = Rule(_leaky_relu, _leaky_relu_backward)
-ELU = Rule(_elu, _elu_backward)
 SILU = Rule(_silu, _silu_backward)
 
 
@@ -78,10 +69,6 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     return _activate(LEAKY_RELU, inplace, input, negative_slope)
-
-
-def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
-    return _activate(ELU, inplace, input, alpha)
 
 
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -98,10 +85,6 @@ def softplus(input: Tensor, beta: float = 1.0) -> Tensor:
     if beta == 1:
         return pointwise(rules.SOFTPLUS, input)
     return pointwise(rules.SOFTPLUS, input * beta) / beta
-
-
-def logsigmoid(input: Tensor) -> Tensor:
-    return -softplus(-input)
 
 
 def sigmoid(input: Tensor) -> Tensor:

@@ -8,15 +8,14 @@ from functools import partial
 from module2_tensors.contraction_gradients import contract
 from module2_tensors.given.creation import full
 from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.reductions import first_max
+from module2_tensors.given.joining import cat
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.views import replaced
 from module4_nn import convolution, pooling
-from module4_nn.given.functional.padding import along, pad
 
 __all__ = [
-    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_max_pool1d", "adaptive_max_pool2d",
-    "avg_pool1d", "avg_pool2d", "conv1d", "conv2d", "max_pool1d", "max_pool2d",
+    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "avg_pool1d", "avg_pool2d", "conv1d", "conv2d",
+    "max_pool1d", "max_pool2d", "pad",
 ]  # fmt: skip
 
 Sizes = int | Sequence[int]
@@ -39,6 +38,25 @@ def _check_fit(operation: str, x: Tensor, window: Sequence[int], padding: Sequen
     if not all(0 < w <= n + 2 * p for w, n, p in zip(window, x.shape[-axes:], padding)):
         fault = f"a window of {tuple(window)} does not fit shape {x.shape} with padding {padding}"
         raise ShapeError(f"{operation}: {fault}")
+
+
+def pad(
+    input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
+) -> Tensor:
+    """Extend both ends of the last axis, then of the one before... A negative width trims."""
+    if mode != "constant":
+        raise NotImplementedError(f"pad: mode {mode!r} is not supported, only 'constant'")
+    if len(pad) % 2 or len(pad) > 2 * input.ndim:
+        raise ShapeError(f"pad: {tuple(pad)} must be a pair for each last axis of {input.shape}")
+    x = input
+    for axis, before, after in zip(reversed(range(x.ndim)), pad[::2], pad[1::2]):
+        shape = replaced(x.shape, axis, before + x.shape[axis] + after)
+        if (length := x.shape[axis] + min(before, 0) + min(after, 0)) < 0:
+            raise ShapeError(f"pad: {tuple(pad)} trims more than there is of shape {input.shape}")
+        kept = x.narrow(axis, max(-before, 0), length)
+        x = full(shape, value or 0, dtype=x.dtype, device=x.device)
+        x.narrow(axis, max(before, 0), length).copy_(kept)
+    return x
 
 
 def _convolve(
@@ -92,29 +110,15 @@ def _pool(
     return pool(input, size, steps, borders)
 
 
-def _adapt(
-    name: str, reduce: Callable[..., Tensor], axes: int, input: Tensor, output_size: Sizes
-) -> Tensor:
-    """Cut each axis into so many nearly equal parts, which may overlap, and reduce each part."""
-    _check_fit(name, input, (1,) * axes, (0,) * axes)
-    x = input
-    for axis, parts in zip(
-        range(-1, -axes - 1, -1), per_axis(name, "size", output_size, axes)[::-1]
-    ):
+def _adapt(axes: int, input: Tensor, output_size: Sizes) -> Tensor:
+    """Cut each axis into so many nearly equal parts, which may overlap, and average each part."""
+    name, x = f"adaptive_avg_pool{axes}d", input
+    _check_fit(name, x, (1,) * axes, (0,) * axes)
+    for axis, parts in zip(range(-axes, 0), per_axis(name, "output_size", output_size, axes)):
         size = x.shape[axis]
-        if size % parts == 0:
-            x = reduce(x.unfold(axis, size // parts, size // parts), -1)
-            continue
-        out = full(replaced(x.shape, axis % x.ndim, parts), 0, dtype=x.dtype, device=x.device)
-        for n in range(parts):
-            part = x[along(x, axis, slice(n * size // parts, math.ceil((n + 1) * size / parts)))]
-            out[along(x, axis, slice(n, n + 1))] = reduce(part, axis, True)
-        x = out
+        spans = [(n * size // parts, math.ceil((n + 1) * size / parts)) for n in range(parts)]
+        x = cat([x.narrow(axis, a, b - a).mean(axis, keepdim=True) for a, b in spans], axis)
     return x
-
-
-def _mean(x: Tensor, axis: int, keepdim: bool = False) -> Tensor:
-    return x.mean(axis, keepdim)
 
 
 conv1d, conv2d = partial(_convolve, 1), partial(_convolve, 2)
@@ -122,7 +126,4 @@ max_pool1d = partial(_pool, "max_pool1d", pooling.max_pool, 1)
 max_pool2d = partial(_pool, "max_pool2d", pooling.max_pool, 2)
 avg_pool1d = partial(_pool, "avg_pool1d", pooling.average_pool, 1)
 avg_pool2d = partial(_pool, "avg_pool2d", pooling.average_pool, 2)
-adaptive_avg_pool1d = partial(_adapt, "adaptive_avg_pool1d", _mean, 1)
-adaptive_avg_pool2d = partial(_adapt, "adaptive_avg_pool2d", _mean, 2)
-adaptive_max_pool1d = partial(_adapt, "adaptive_max_pool1d", first_max, 1)
-adaptive_max_pool2d = partial(_adapt, "adaptive_max_pool2d", first_max, 2)
+adaptive_avg_pool1d, adaptive_avg_pool2d = partial(_adapt, 1), partial(_adapt, 2)

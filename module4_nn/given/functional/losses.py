@@ -18,7 +18,7 @@ from module4_nn.given.functional.basic import log_softmax
 
 __all__ = [
     "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "hinge_loss",
-    "huber_loss", "l1_loss", "mse_loss", "nll_loss", "one_hot", "smooth_l1_loss",
+    "l1_loss", "mse_loss", "nll_loss", "one_hot", "smooth_l1_loss",
 ]  # fmt: skip
 
 
@@ -191,12 +191,6 @@ def smooth_l1_loss(
 
 def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     return smooth_l1_loss(input, target, reduction=reduction, beta=0.0)
-
-
-def huber_loss(
-    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
-) -> Tensor:
-    return smooth_l1_loss(input, target, reduction=reduction, beta=delta) * delta
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:

@@ -4,8 +4,7 @@ from module4_nn.given.functional import activations, basic
 from module4_nn.given.layers.basic import FunctionLayer
 
 __all__ = [
-    "ELU", "GELU", "LeakyReLU", "LogSigmoid", "LogSoftmax", "ReLU", "SiLU", "Sigmoid", "Softmax",
-    "Softplus", "Tanh",
+    "GELU", "LeakyReLU", "LogSoftmax", "ReLU", "SiLU", "Sigmoid", "Softmax", "Softplus", "Tanh",
 ]  # fmt: skip
 
 
@@ -15,10 +14,6 @@ class ReLU(FunctionLayer):
 
 class LeakyReLU(FunctionLayer):
     function = staticmethod(activations.leaky_relu)
-
-
-class ELU(FunctionLayer):
-    function = staticmethod(activations.elu)
 
 
 class SiLU(FunctionLayer):
@@ -31,10 +26,6 @@ class GELU(FunctionLayer):
 
 class Softplus(FunctionLayer):
     function = staticmethod(activations.softplus)
-
-
-class LogSigmoid(FunctionLayer):
-    function = staticmethod(activations.logsigmoid)
 
 
 class Sigmoid(FunctionLayer):

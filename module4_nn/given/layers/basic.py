@@ -5,15 +5,12 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given.indices import one_axis
 from module2_tensors.given.tensor import Tensor
 from module4_nn import linear
 from module4_nn.given.functional.basic import check_probability, dropout, dropout2d
 from module4_nn.given.module import Module, Parameter
 
-__all__ = [
-    "Dropout", "Dropout2d", "Flatten", "Identity", "Linear", "Module", "Parameter", "Unflatten",
-]  # fmt: skip
+__all__ = ["Dropout", "Dropout2d", "Flatten", "Identity", "Linear", "Module", "Parameter"]
 
 
 class FunctionLayer(Module):
@@ -77,16 +74,6 @@ class Flatten(Module):
 
     def forward(self, input: Tensor) -> Tensor:
         return input.flatten(self.start_dim, self.end_dim)
-
-
-class Unflatten(Module):
-    def __init__(self, dim: int, unflattened_size: tuple[int, ...]) -> None:
-        super().__init__()
-        self.dim, self.unflattened_size = dim, unflattened_size
-
-    def forward(self, input: Tensor) -> Tensor:
-        axis = one_axis("Unflatten", self.dim, input.ndim)
-        return input.reshape(*input.shape[:axis], *self.unflattened_size, *input.shape[axis + 1 :])
 
 
 class Identity(Module):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from module4_nn.given.module import Module, Parameter
 
-__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+__all__ = ["ModuleDict", "ModuleList", "ParameterList", "Sequential"]
 
 
 class _Container(Module):
@@ -95,8 +95,4 @@ class ModuleDict(_Container):
 
 
 class ParameterList(ModuleList):
-    holds = Parameter
-
-
-class ParameterDict(ModuleDict):
     holds = Parameter

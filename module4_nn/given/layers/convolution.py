@@ -12,8 +12,8 @@ from module4_nn.given.module import Module, Parameter
 from module4_nn.initialisation import fan_in_uniform
 
 __all__ = [
-    "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d",
-    "AvgPool1d", "AvgPool2d", "Conv1d", "Conv2d", "MaxPool1d", "MaxPool2d",
+    "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AvgPool1d", "AvgPool2d", "Conv1d", "Conv2d",
+    "MaxPool1d", "MaxPool2d",
 ]  # fmt: skip
 
 
@@ -66,10 +66,6 @@ class AvgPool1d(FunctionLayer):
     function = staticmethod(convolution.avg_pool1d)
 
 
-class AdaptiveMaxPool1d(FunctionLayer):
-    function = staticmethod(convolution.adaptive_max_pool1d)
-
-
 class AdaptiveAvgPool1d(FunctionLayer):
     function = staticmethod(convolution.adaptive_avg_pool1d)
 
@@ -80,10 +76,6 @@ class MaxPool2d(FunctionLayer):
 
 class AvgPool2d(FunctionLayer):
     function = staticmethod(convolution.avg_pool2d)
-
-
-class AdaptiveMaxPool2d(FunctionLayer):
-    function = staticmethod(convolution.adaptive_max_pool2d)
 
 
 class AdaptiveAvgPool2d(FunctionLayer):

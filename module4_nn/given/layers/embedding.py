@@ -1,6 +1,6 @@
 """A table of learned rows."""
 
-from typing import Any, Self
+from typing import Any
 
 from module2_tensors.given import randomness
 from module2_tensors.given.tensor import Tensor
@@ -22,12 +22,6 @@ class Embedding(Module):
         if padding_idx is not None:
             self.weight.data[padding_idx] = 0
         self.to(device, dtype)
-
-    @classmethod
-    def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, **options: Any) -> Self:
-        layer = cls(*embeddings.shape, **options)
-        layer.weight = Parameter(embeddings, requires_grad=not freeze)
-        return layer
 
     def forward(self, input: Tensor) -> Tensor:
         return embedding(input, self.weight, self.padding_idx)

@@ -4,7 +4,7 @@ from module4_nn.given.functional import losses
 from module4_nn.given.layers.basic import FunctionLayer
 
 __all__ = [
-    "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss", "HingeLoss", "HuberLoss", "L1Loss",
+    "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss", "HingeLoss", "L1Loss",
     "MSELoss", "NLLLoss", "SmoothL1Loss",
 ]  # fmt: skip
 
@@ -43,7 +43,3 @@ class L1Loss(_Loss):
 
 class SmoothL1Loss(_Loss):
     function = staticmethod(losses.smooth_l1_loss)
-
-
-class HuberLoss(_Loss):
-    function = staticmethod(losses.huber_loss)

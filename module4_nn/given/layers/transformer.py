@@ -67,8 +67,8 @@ class MultiheadAttention(Module):
             each = (math.prod(batch) * heads, *pairs), (*batch, heads, *pairs)
             masks.append(_fitted("attn_mask", attn_mask, q, (pairs, pairs), each))
         if key_padding_mask is not None:
-            each = (*batch, pairs[1]), (*batch, 1, 1, pairs[1])
-            masks.append(_fitted("key_padding_mask", key_padding_mask, q, each))
+            form = (*batch, pairs[1]), (*batch, 1, 1, pairs[1])
+            masks.append(_fitted("key_padding_mask", key_padding_mask, q, form))
         weights = masked_weights(q, k, sum(masks[1:], masks[0]) if masks else None)
         weights = dropout(weights, self.dropout, self.training)
         mixed = merge_heads(weights @ v)
@@ -104,7 +104,7 @@ class _Layer(Module):
         for n in range(1, len(self._attentions) + 2):
             setattr(self, f"norm{n}", LayerNorm(d_model, layer_norm_eps, bias=bias))
             setattr(self, f"dropout{n}", Dropout(dropout))
-        self.activation = {"relu": relu, "gelu": gelu}.get(activation, activation)
+        self.activation: Any = {"relu": relu, "gelu": gelu}.get(activation, activation)
         if not callable(self.activation):
             raise ValueError(f"Transformer: {activation=} must be 'relu', 'gelu' or a function")
         self.to(device, dtype)
@@ -167,7 +167,7 @@ class TransformerDecoder(Module):
 
 
 class TransformerEncoder(Module):
-    """The same for encoder layers. PyTorch's last two arguments only tune its nested tensors."""
+    """The same for encoder layers. The last two arguments only tune PyTorch's own fast path."""
 
     def __init__(
         self, encoder_layer: Module, num_layers: int, norm: Module | None = None,

@@ -16,7 +16,7 @@ from module4_nn.given.module import clear_gradient
 
 __all__ = ["Optimizer"]
 
-Group = State = dict[str, Any]
+Group = dict[str, Any]
 UNSUPPORTED = ("amsgrad", "centered", "differentiable", "maximize")
 
 
@@ -25,7 +25,7 @@ class Optimizer:
 
     def __init__(self, params: Iterable[Any], defaults: Group) -> None:
         self.defaults = defaults
-        self.state: dict[Tensor, State] = defaultdict(dict)
+        self.state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
         self.param_groups: list[Group] = []
         items = [] if isinstance(params, Tensor) else list(params)
         if not items:
@@ -71,7 +71,7 @@ class Optimizer:
     def _parameters(self) -> list[Tensor]:
         return [p for group in self.param_groups for p in group["params"]]
 
-    def _prepare(self, p: Tensor, group: Group) -> State:
+    def _prepare(self, p: Tensor, group: Group) -> dict[str, Any]:
         """Return a parameter's state, complete, and following it to a new dtype or device."""
         state = self.state[p]
         state.setdefault("step", 0)
