@@ -1,15 +1,21 @@
 """The command line. Each file in bowdrill/commands is a command, named after the file."""
 
 import argparse
+import difflib
 import importlib
 import io
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from bowdrill import __version__, commands
 from bowdrill.errors import ToolFault, UsageError
+
+
+def _names() -> list[str]:
+    return [found.name for found in pkgutil.iter_modules(commands.__path__)]
 
 
 def make_parser(wanted: str | None = None) -> argparse.ArgumentParser:
@@ -19,7 +25,7 @@ def make_parser(wanted: str | None = None) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"bowdrill {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
-    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    names = _names()
     for name in [wanted] if wanted in names else names:
         module = importlib.import_module(f"bowdrill.commands.{name}")
         summary = (module.__doc__ or "").partition("\n")[0]
@@ -29,12 +35,30 @@ def make_parser(wanted: str | None = None) -> argparse.ArgumentParser:
     return parser
 
 
+def _complete() -> None:
+    """Answer a shell that asks what may come next, and exit."""
+    import argcomplete
+
+    from bowdrill import course
+
+    def offer(action: argparse.Action, **context: Any) -> Iterable[str]:
+        is_task = "TASK" in str(action.metavar)
+        return list(course.load()) if is_task else []  # with none, the shell offers files
+
+    argcomplete.autocomplete(make_parser(), always_complete_options=False, default_completer=offer)
+
+
 def main(words: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a cp1252 console lacks most letters
     words = sys.argv[1:] if words is None else words
+    if "_ARGCOMPLETE" in os.environ:
+        _complete()
     parser = make_parser(words[0] if words else None)
+    if words and words[0][:1].isalpha() and words[0] not in _names():
+        for close in difflib.get_close_matches(words[0], _names(), n=1):
+            parser.error(f"{words[0]!r} is not a command. Did you mean {close}?")
     arguments = parser.parse_args(words)
     if "run_command" not in arguments:
         parser.print_help()

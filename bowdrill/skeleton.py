@@ -12,6 +12,7 @@ from pathlib import Path
 from bowdrill import paths
 from bowdrill.course import Task
 from bowdrill.errors import UsageError
+from bowdrill.studying.borrowing import borrowed
 from bowdrill.tree import PACKAGES, Tree
 
 MARKER = "# SOLUTION"
@@ -76,6 +77,8 @@ def write_tree(root: Path, solved: set[str]) -> None:
 
 def is_untouched(task: Task, tree: Tree) -> bool:
     """Tell whether all of a task's stubs still stand. Comments and new helpers do not count."""
+    if task.name in borrowed(tree.root):
+        return False  # its stubs never run
     if not (tree.root / task.file).is_file():
         return True
     try:

@@ -16,6 +16,7 @@ from types import CodeType
 from bowdrill import paths
 from bowdrill.console import command
 from bowdrill.errors import UsageError
+from bowdrill.studying.borrowing import Lender, borrowed
 
 PACKAGES = (
     "module0_operators",
@@ -37,7 +38,10 @@ class Tree:
         return self.root == paths.REFERENCE
 
     def __str__(self) -> str:
-        return "the reference" if self.is_reference else f"the workspace {self.root}"
+        if self.is_reference:
+            return "the reference"
+        loans = ", ".join(borrowed(self.root))
+        return f"the workspace {self.root}" + (f" (borrowed: {loans})" if loans else "")
 
 
 _active: Tree | None = None
@@ -116,6 +120,7 @@ def activate(tree: Tree | None = None) -> Tree:
             )
     if not tree.is_reference:
         _never_cache_bytecode(tree)
+        sys.meta_path.insert(0, Lender(tree.root, PACKAGES))
     sys.path.insert(0, str(tree.root))
     # Import the empty packages at once, because pytest and others reorder sys.path later.
     for package in PACKAGES:

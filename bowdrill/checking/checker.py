@@ -6,19 +6,28 @@ from bowdrill import course, skeleton
 from bowdrill.checking.progress import Progress, suite_of
 from bowdrill.checking.result import Result
 from bowdrill.checking.supervisor import Settings, Supervisor
+from bowdrill.console import command
 from bowdrill.course import Task
+from bowdrill.studying.borrowing import borrowed
 from bowdrill.tree import Tree
 
 
 def without_running(
     task: Task, tree: Tree, verdict: Callable[[Task], Result | None]
 ) -> Result | None:
-    """Return todo or blocked, if the task is either. `verdict` tells how a prerequisite stands."""
+    """Return borrowed, todo or blocked, if it is so. `verdict` tells how a prerequisite stands."""
+    if task.name in borrowed(tree.root):
+        undo = command("borrow", task.name, "--undo", "--workspace", tree.root)
+        return Result("borrowed", f"It runs on the reference. To check your own, first: {undo}")
     if skeleton.is_untouched(task, tree):
         exists = (tree.root / task.file).is_file()
         return Result("todo", f"Fill in {task.file}." if exists else f"{task.file} is missing.")
-    for name in task.needs:
+    needs = list(task.needs)
+    for name in needs:
         result = verdict(course.load()[name])
+        if result and result.status == "borrowed":  # it still calls the student's earlier code
+            needs += [further for further in course.load()[name].needs if further not in needs]
+            continue
         if result and result.status == "blocked":
             return result
         if result and result.status != "passed":
@@ -27,13 +36,17 @@ def without_running(
 
 
 def check(
-    tasks: list[Task], tree: Tree, settings: Settings, on_start: Callable[[Task], None]
+    tasks: list[Task],
+    tree: Tree,
+    settings: Settings,
+    on_start: Callable[[Task], None],
+    supervisor: Supervisor | None = None,
 ) -> dict[Task, Result]:
     """Return the results of `tasks`, and of the prerequisites that had to be looked at.
 
     The tasks themselves always run. A prerequisite runs only if it changed since its last result.
     """
-    progress, supervisor = Progress(tree, settings.seed), Supervisor(tree, settings)
+    progress, supervisor = Progress(tree, settings.seed), supervisor or Supervisor(tree, settings)
     results: dict[Task, Result] = {}
 
     def run(task: Task) -> Result:

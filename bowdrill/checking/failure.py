@@ -48,6 +48,8 @@ class Failure:
     returned: bool = False  # the task's code had returned, so its place is merely the last that ran
     drawn: bool = False
     fatal: bool = False  # the worker crashed, or had to be stopped
+    score: str = ""  # these two are for a task of puzzles
+    board: str = ""
 
     def __post_init__(self) -> None:
         self.stack = [Place(*place) for place in self.stack]  # JSON makes lists of them
@@ -75,7 +77,8 @@ class Failure:
         importing = [place.file for place in self.stack if place.function == "<module>"]
         unimportable = importing[-1] if importing else None
         name = diagnosis.name if diagnosis else None
-        return Result("failed", message, unimportable, name, self.drawn)
+        message = f"{self.board}\n{message}" if self.board else message
+        return Result("failed", message, unimportable, name, self.drawn, self.score)
 
 
 def _source(root: Path, place: Place) -> str:

@@ -11,6 +11,7 @@ from bowdrill import course, paths, skeleton
 from bowdrill.checking import diagnosing
 from bowdrill.checking.result import Result
 from bowdrill.course import Task
+from bowdrill.studying.borrowing import borrowed
 from bowdrill.tree import PACKAGES, Tree
 
 VERSION = 1
@@ -28,6 +29,9 @@ class Progress:
     def __init__(self, tree: Tree, seed: int = 0) -> None:
         self.tree = tree
         self.digests = {file: _digest(tree.root / file) for file in skeleton.sources(tree.root)}
+        loans = borrowed(tree.root)
+        for file in (task.file for task in course.load().values() if task.name in loans):
+            self.digests[file] = _digest(paths.REFERENCE / file)
         tools = [*paths.PACKAGE.glob("testing/**/*.py"), *paths.PACKAGE.glob("checking/*.py")]
         self.common = [VERSION, sys.version, seed, sorted(map(_digest, tools))]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Status = Literal["passed", "failed", "todo", "blocked", "skipped"]
+Status = Literal["passed", "failed", "todo", "blocked", "skipped", "borrowed"]
 
 
 @dataclass(frozen=True)
@@ -13,3 +13,4 @@ class Result:
     unimportable: str | None = None  # the file that failed while it was being imported, if one did
     diagnosis: str | None = None  # the name of the misunderstanding that the message explains
     drawn: bool = False  # whether the failing input was drawn, so that the seed may matter
+    score: str = ""  # how many of its puzzles are solved, as in "3 of 18"

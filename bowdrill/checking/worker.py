@@ -69,9 +69,12 @@ class Session:
         import pytest
 
         from bowdrill.checking.observer import Observer
+        from bowdrill.checking.scoreboard import TRACK, Scoreboard
         from bowdrill.testing import plugin
 
-        observer = self.observer = Observer(tree.activate().root, task_file, self.announce)
+        puzzles = [task.file for task in course.load().values() if task.track == TRACK]
+        watcher = Scoreboard if task_file in puzzles else Observer
+        observer = self.observer = watcher(tree.activate().root, task_file, self.announce)
         self.announce("")
         folder = str(Path(suite).parent)
         arguments = [suite, "-c", "pytest.ini", "--rootdir", folder, "--confcutdir", folder]

@@ -45,14 +45,14 @@ def run(arguments: argparse.Namespace) -> int:
             {
                 "name": task.name,
                 "module": task.module,
-                "status": results[task].status,
+                "status": results[task].status.replace("borrowed", "skipped"),
                 "message": results[task].message,
             }
             for task in tasks
         ]
         print(json.dumps({"version": 1, "tree": str(chosen.root), "tasks": rows}, indent=2))
     else:
-        _report(tasks, results)
+        report(tasks, results)
         _advise(results, chosen, arguments)
     return 0 if all(results[task].status == "passed" for task in tasks) else 1
 
@@ -68,7 +68,7 @@ def _spinner() -> Iterator[Callable[[Task], None]]:
         yield lambda task: status.update(task.name)
 
 
-def _report(tasks: list[Task], results: dict[Task, Result]) -> None:
+def report(tasks: list[Task], results: dict[Task, Result]) -> None:
     """Show the first failure in full. With no failure, there is room to list the tasks."""
     failed = [task for task, result in results.items() if result.status == "failed"]
     if len(tasks) > 1:

@@ -1,15 +1,17 @@
-"""Show how far you have come, and what is next."""
+"""Show the map of the course: how far you have come, and what is next."""
 
 import argparse
 import itertools
 import json
+from collections import Counter
 
-from bowdrill import tree
+from bowdrill import lessons, tree
 from bowdrill.checking.result import Result
 from bowdrill.console import command, paint
 from bowdrill.course import Task
 
 Results = dict[Task, Result | None]
+LOOSE_ENDS = ("borrowed", "failed")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,20 +35,47 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps({"version": 1, **report}, indent=2))
         return 0
     print(f"Status of {chosen}")
-    for (track, module), group in itertools.groupby(results, lambda t: (t.track, t.module)):
+    titles = {task: chapter.title for chapter in lessons.chapters() for task in chapter.tasks}
+
+    def heading(task: Task) -> str:
+        return titles.get(task, f"Module {task.module}, {task.track}")
+
+    for title, group in itertools.groupby(results, heading):
         chapter = list(group)
-        counted = [task for task in chapter if not task.optional]
-        left = [task for task in counted if _word(results[task]) != "passed"]
-        hours = f", about {sum(task.hours for task in left):g} h to go" if left else ""
-        print(
-            f"Module {module}, {track}: {len(counted) - len(left)} of {len(counted)} passed{hours}"
-        )
-        for task in chapter if arguments.all or upcoming in chapter else []:
-            kind = " (optional)" if task.optional else " (milestone)" if task.milestone else ""
-            print(f"  {paint(_word(results[task]), 9)} {task.name:24} {task.title}{kind}")
+        print(f"{title}: {_summary(chapter, results)}")
+        for task in chapter:
+            # Away from the current chapter, list only what has been left half done.
+            if arguments.all or upcoming in chapter or _word(results[task]) in LOOSE_ENDS:
+                print(_row(task, results[task], task == upcoming))
     options = ["--workspace", arguments.workspace] if arguments.workspace else []
+    if upcoming and not chosen.is_reference:
+        print(lesson_line(upcoming, options))
     print(next_step(results, ["--reference"] if arguments.reference else options))
     return 0
+
+
+def _summary(chapter: list[Task], results: Results) -> str:
+    required = [task for task in chapter if not task.optional]
+    words = {task: _word(results[task]) for task in required or chapter}
+    counts = Counter(words.values())
+    hours = sum(task.hours for task, word in words.items() if word != "passed")
+    parts = [
+        f"{counts['passed']} of {len(words)} passed",
+        f"{counts['borrowed']} borrowed" if counts["borrowed"] else "",
+        f"about {hours:g} h to go" if hours else "",
+        "" if required else "all optional",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _row(task: Task, result: Result | None, is_next: bool) -> str:
+    kind = " (optional)" if task.optional else " (milestone)" if task.milestone else ""
+    kind = f" ({result.score} solved)" if result and result.score else kind
+    return f"{'>' if is_next else ' '} {paint(_word(result), 9)} {task.name:24} {task.title}{kind}"
+
+
+def lesson_line(task: Task, options: list[str]) -> str:
+    return f"Lesson: {command('lab', task.name, *options)}"
 
 
 def _word(result: Result | None) -> str:
@@ -62,6 +91,10 @@ def next_task(results: Results) -> Task | None:
 def next_step(results: Results, options: list[str]) -> str:
     task = next_task(results)
     if task is None:
+        if loans := [t.name for t, result in results.items() if _word(result) == "borrowed"]:
+            where = options[:2] if options[:1] == ["--workspace"] else []
+            undo = command("borrow", loans[0], "--undo", *where)
+            return f"Still borrowed: {', '.join(loans)}. To try your own again: {undo}"
         done = all(_word(result) == "passed" for t, result in results.items() if not t.optional)
         return "Every task has passed." if done else "Nothing more can be checked on this machine."
     check = command("check", task.name, *options)

@@ -14,6 +14,7 @@ from typing import Any
 import bowdrill
 from bowdrill import skeleton, tree
 from bowdrill.lessons.unfinished import notice
+from bowdrill.studying.borrowing import borrowed
 
 # The parts of the tools that hold nothing of the framework's, and must keep what they know.
 KEPT = ("console", "course", "errors", "lessons", "paths", "pictures", "skeleton", "tree")
@@ -62,7 +63,8 @@ def load_ipython_extension(shell: Any) -> None:
     chosen = tree.activate()
 
     def contents() -> dict[str, bytes]:
-        return {file: (chosen.root / file).read_bytes() for file in skeleton.sources(chosen.root)}
+        files = {file: (chosen.root / file).read_bytes() for file in skeleton.sources(chosen.root)}
+        return files | dict.fromkeys(borrowed(chosen.root), b"")
 
     seen = contents()
 

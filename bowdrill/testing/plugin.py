@@ -13,6 +13,7 @@ import pytest
 
 from bowdrill import course, paths, skeleton, tree
 from bowdrill.errors import UsageError
+from bowdrill.studying.borrowing import borrowed
 from bowdrill.testing.rules import broken_rule
 
 EXAMPLES = 50
@@ -81,7 +82,7 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
         return None
     for task in course.load().values():
         if module_path.match(task.suite):
-            if skeleton.is_untouched(task, chosen):
+            if task.name in borrowed(chosen.root) or skeleton.is_untouched(task, chosen):
                 return UntouchedSuite.from_parent(parent, path=module_path)
             if rule := broken_rule(task, chosen.root):
                 return RefusedSuite.from_parent(parent, path=module_path, rule=rule)
@@ -103,7 +104,7 @@ class RefusedSuite(pytest.File):
 
 
 class UntouchedSuite(pytest.File):
-    """Stands in for the suite of a task that has not been started."""
+    """Stands in for the suite of a task that has not been started, or is borrowed."""
 
     def collect(self) -> Iterator[pytest.Item]:
         yield Todo.from_parent(self, name="todo")

@@ -1,0 +1,74 @@
+"""Check the current task each time that you save, and move on when it passes."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from bowdrill.console import command
+from bowdrill.course import Task
+from bowdrill.studying import choosing
+
+if TYPE_CHECKING:
+    from bowdrill.studying.watching import Standby
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    choosing.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from bowdrill.checking.supervisor import Settings
+    from bowdrill.studying import watching
+
+    chosen = choosing.workspace(arguments)
+    task = choosing.task(arguments, chosen)
+    standby = watching.Standby(chosen, Settings())
+    print(f"Watching {chosen}", flush=True)
+    try:
+        seen = watching.stamps(chosen.root)
+        while waiting := _advance(task, standby, choosing.options(arguments)):
+            task = waiting
+            standby.prepare()
+            print("Waiting for you to save. Ctrl-C stops.", flush=True)
+            seen = watching.wait_for_save(chosen.root, seen)
+            _clear()
+    except KeyboardInterrupt:
+        print()
+    finally:
+        standby.dismiss()
+    return 0
+
+
+def _advance(task: Task, standby: "Standby", options: list[str]) -> Task | None:
+    """Check tasks from this one on, and return the first that needs work, if any does."""
+    from bowdrill.checking.checker import check, recall
+    from bowdrill.commands.check import report
+    from bowdrill.commands.status import lesson_line, next_step, next_task
+
+    while True:
+        print(f"Checking {task.name}", flush=True)
+        results = check([task], standby.tree, standby.settings, lambda _: None, standby)
+        report([task], results)
+        sys.stdout.flush()
+        if results[task].status in ("todo", "failed", "blocked"):
+            at_fault = next((t for t in results if results[t].status in ("todo", "failed")), task)
+            print(lesson_line(at_fault, options))
+            print(f"Stuck? {command('hint', at_fault.name, *options)}", flush=True)
+            return task
+        known = recall(standby.tree) | results
+        order = list(known)
+        onwards = {other: known[other] for other in order[order.index(task) :]}
+        if not (upcoming := next_task(onwards) or next_task(known)):
+            print(next_step(known, options))
+            return None
+        task = upcoming
+        print(f"\nOn to {task.name}: {task.title}")
+
+
+def _clear() -> None:
+    if not sys.stdout.isatty():
+        print()
+        return
+    from rich.console import Console
+
+    Console().clear()
