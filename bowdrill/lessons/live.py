@@ -1,4 +1,4 @@
-"""`%load_ext bowdrill.lessons.live` ties a notebook to the student's files.
+"""`%reload_ext bowdrill.lessons.live` ties a notebook to the student's files.
 
 Before each cell, the framework is imported afresh if any of its files has changed. A cell that
 reaches a stub says which task it needs, with no traceback.
@@ -18,6 +18,8 @@ from bowdrill.studying.borrowing import borrowed
 
 # The parts of the tools that hold nothing of the framework's, and must keep what they know.
 KEPT = ("console", "course", "errors", "lessons", "paths", "pictures", "skeleton", "tree")
+
+_hooks: dict[str, Any] = {}
 
 
 def is_framework(module: str) -> bool:
@@ -85,7 +87,14 @@ def load_ipython_extension(shell: Any) -> None:
         if result and result.error_in_exec and notice(result.error_in_exec):
             result.error_in_exec = None  # so that "Run All Cells" goes on to the next
 
-    shell.events.register("pre_run_cell", before_cell)
-    shell.events.register("post_run_cell", after_cell)
+    _hooks.update(pre_run_cell=before_cell, post_run_cell=after_cell)
+    for event, hook in _hooks.items():
+        shell.events.register(event, hook)
     shell.set_custom_exc((Exception,), on_error)
     print(f"These cells run on {chosen}, and pick up each edit that you save.")
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    while _hooks:
+        shell.events.unregister(*_hooks.popitem())
+    shell.set_custom_exc((), None)

@@ -10,7 +10,7 @@ from bowdrill import lessons
 from bowdrill.course import Task
 from bowdrill.lessons import pages
 
-SET_UP = "```python\n%load_ext bowdrill.lessons.live\n```"
+SET_UP = "```python\n%reload_ext bowdrill.lessons.live\n```"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 

@@ -21,7 +21,7 @@ expect = playwright.expect
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 SITE = Path(os.environ.get("BOWDRILL_SITE") or paths.PROJECT / "site").resolve()
-PATIENCE = 120_000  # milliseconds
+PATIENCE = 60_000  # milliseconds
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the path")
 needs_site = pytest.mark.skipif(not SITE.is_dir(), reason="the site is not built: run .ci/site")
@@ -81,15 +81,21 @@ def lab(tmp_path):
                 process.kill()
 
 
-def test_a_lesson_runs_in_jupyterlab(browser, lab, tmp_path):
-    page = browser.new_page(viewport={"width": 1200, "height": 3600})
+@pytest.fixture
+def page(browser, lab, tmp_path):
+    page = browser.new_page(viewport={"width": 1200, "height": 3000})
     page.set_default_timeout(PATIENCE)
     page.goto(lab)
+    yield page
+    page.screenshot(path=tmp_path / "lab.png")
+    page.close()
 
+
+def test_a_lesson_runs_in_jupyterlab(page, tmp_path):
     def run_all():
         expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible()
         page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+        page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
 
     run_all()
     expect(page.locator(".jp-OutputArea-output").last).to_contain_text(
@@ -102,4 +108,3 @@ def test_a_lesson_runs_in_jupyterlab(browser, lab, tmp_path):
     expect(picture).to_be_visible()
     assert picture.evaluate("image => image.naturalWidth") > 0
     expect(page.get_by_text("Treat positive and negative x apart").last).to_be_hidden()
-    page.screenshot(path=tmp_path / "lab.png")

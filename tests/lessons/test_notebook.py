@@ -18,10 +18,12 @@ def test_cells_follow_edits_with_no_restart(tmp_path, monkeypatch):
 
     use = "from module0_operators.stable_functions import softplus; print(softplus(1000.0))"
     sources = [
-        "%load_ext bowdrill.lessons.live",
+        "%reload_ext bowdrill.lessons.live",
         use,
         edit(skeleton.solution(file)),
         "print(softplus(1000.0))",
+        "%reload_ext bowdrill.lessons.live",
+        use,
         edit("def relu(x) return"),
         use,
         edit("def relu(x): return 7.0"),
@@ -29,7 +31,8 @@ def test_cells_follow_edits_with_no_restart(tmp_path, monkeypatch):
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     nbclient.NotebookClient(notebook, kernel_name="python3", allow_errors=True).execute()
-    stub, solved, broken, changed = (cell.outputs[0] for cell in notebook.cells[1::2])
+    stub, solved, again, broken, changed = (cell.outputs[0] for cell in notebook.cells[1::2])
     assert "needs the task arithmetic: `relu`" in stub.text
     assert notebook.cells[1].outputs == [stub]
+    assert again == solved
     assert (solved.text, broken.ename, changed.text) == ("1000.0\n", "SyntaxError", "7.0\n")
