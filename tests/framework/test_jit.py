@@ -539,3 +539,32 @@ def test_a_short_batch_and_a_growing_sequence_do_not_cost_a_compilation_each():
         expect(step(x), (weights / weights.sum(1, keepdims=True)).mean(0), rtol=1e-3, atol=1e-6)
         compiled.append(len(cpu_runtime._callbacks))
     assert compiled[-1] - compiled[0] <= 3, compiled
+
+
+def test_large_arguments_and_results_are_used_where_they_lie():
+    """Each call has other memory, at another offset, and one in three has gaps between its rows."""
+    random = np.random.default_rng(0)
+    weight = random.standard_normal((128, 128), np.float32)
+    held = torch.tensor(weight)
+    step = torch.jit(lambda x: (x @ held + x, x[1:] * 2))
+    kept = []
+    for call in range(7):
+        array = random.standard_normal((140, 128 + call % 3 // 2), np.float32)
+        x = array[call : call + 130, :128]
+        kept.append((step(torch.tensor(array)[call : call + 130, :128]), x))
+    for (product, doubled), x in kept:
+        expect(product, x @ weight + x, atol=1e-4)
+        expect(doubled, x[1:] * 2)
+
+
+def test_a_large_argument_may_be_a_gradient_that_the_step_makes_afresh():
+    weight = torch.zeros(1 << 14, requires_grad=True)
+
+    @torch.jit
+    def step(x):
+        weight.grad = None
+        (weight * (x.flip(0) + 1)).sum().backward()
+        return x.sum()
+
+    step(torch.zeros(1 << 14))
+    assert [step(weight.grad).item() for _ in range(6)] == [n << 14 for n in range(1, 7)]
