@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from audit import patches
@@ -50,11 +50,22 @@ def _mistake(variant: Variant, bench: Bench, settings: Settings) -> tuple[str, R
 
 
 def _mutant(variant: Variant, bench: Bench, settings: Settings) -> tuple[str, Result]:
-    result = bench.run(variant, dataclasses.replace(settings, explain=False))
+    settings = dataclasses.replace(settings, explain=False)
+    if (control := _control(variant.task, bench, settings)).status != "passed":
+        return "failed", control
+    result = bench.run(variant, settings)
     if result.status == "failed":
         return "killed", result
     listed = variant.name in patches.entries(variant.task, "equivalent")
-    return "equivalent" if listed else "survived", result
+    original = skeleton.solution(variant.task.file).splitlines()
+    changed = [line.strip() for line in variant.source.splitlines() if line not in original]
+    return "equivalent" if listed else "survived", Result("passed", "\n".join(changed))
+
+
+@cache
+def _control(task: Task, bench: Bench, settings: Settings) -> Result:
+    """A suite that fails the reference too, or times out on it, kills nothing."""
+    return bench.run(Variant(task, "the reference", skeleton.solution(task.file)), settings)
 
 
 def _reference(variant: Variant, bench: Bench, settings: Settings) -> tuple[str, Result]:

@@ -57,7 +57,7 @@ def _configure_hypothesis(examples: int) -> None:
         suppress_health_check=list(HealthCheck),
     )
     settings.load_profile("bowdrill")
-    engine.MAX_SHRINKING_SECONDS = SHRINKING_SECONDS
+    engine.MAX_SHRINKING_SECONDS = SHRINKING_SECONDS  # type: ignore[assignment]
     # Hypothesis draws on the constants in local source files, so an unused line in a student's
     # file would change the examples, and with them the verdict.
     no_constants = providers.Constants()
