@@ -60,7 +60,7 @@ def require_tasks(names: list[str], chosen: tree.Tree) -> None:
         raise UsageError(
             f"This needs tasks that are still to do in {chosen}: "
             f"{', '.join(task.name for task in missing)}.\n"
-            f"Begin with {missing[0].file}, or add --reference to train on the reference."
+            f"Begin with {missing[0].file}, or add --reference to use the reference."
         )
 
 

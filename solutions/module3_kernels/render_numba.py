@@ -38,7 +38,8 @@ def render(nest: Nest) -> list[str]:
     If it has a `start` as well (spell it with `python_literal`), then just before the first of the
     `folded` loops, set every place that those loops will fold into; axis 0 is never one of them.
     When no other axis comes after that point there is only one such place. Keep it in a local
-    variable and store it once, at the end, or each step would wait for memory.
+    variable and store it once, at the end, or each step would wait for memory. Call it
+    `total`: `start`, `stop` and names such as `v0` and `i0` are taken.
 
     >>> from module3_kernels.given.nest import DType, Layout, Operand
     >>> from module3_kernels.given.graph import input_number

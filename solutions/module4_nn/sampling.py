@@ -48,7 +48,7 @@ def sample(logits: Tensor, temperature: float = 1.0, top_k: int | None = None) -
 
     The chances are softmax(logits / temperature), among the `top_k` best if that is given. A
     temperature of 0 means the best, or the first of equals. Every logit needs noise of its own,
-    from `randomness.uniform(shape, dtype, device)`.
+    from `randomness.uniform(shape, dtype, device)`. Leave `logits` as it is.
 
     >>> from module2_tensors.given.creation import tensor
     >>> sample(tensor([[0.0, 1.0], [100.0, 0.0]]), temperature=0).tolist()
@@ -70,7 +70,7 @@ def generate(
 
     The model maps tokens to logits (batch, length, vocabulary), of which only the last position's
     are news. Never show it more than the latest `context` tokens, and record no history. Yield
-    outside `no_grad`, or gradients will stay off for the caller too.
+    outside `no_grad`, or gradients will stay off for the caller too. Run the model once a token.
 
     >>> from module2_tensors.given.creation import eye, tensor
     >>> writer = generate(lambda tokens: eye(3)[(tokens + 1) % 3], tensor([[0]]), 8, temperature=0)
