@@ -73,6 +73,15 @@ def with_hours(page: str) -> str:
     return re.sub(r"(?<=\| )`([\w-]+)` to `([\w-]+)`(?= \|)", add, page)
 
 
+def without_source_links(page: str) -> str:
+    """Replace each link to a file of the project, which the site does not hold, with its path."""
+
+    def name(link: re.Match[str]) -> str:
+        return f"{link[1]} (`{link[2]}`)" if (paths.PROJECT / link[2]).exists() else link[0]
+
+    return re.sub(r"\[([^\]]*)\]\(\.\./([^)#]+)[^)]*\)", name, page)
+
+
 def write_api(stage: Path) -> list[str]:
     """Write a page for PyTorch's names, one for the tools, and one for each module's tasks."""
     groups = {
@@ -94,6 +103,8 @@ def write_api(stage: Path) -> list[str]:
 
 def write_pages(stage: Path, results: dict[str, list[Output]]) -> None:
     shutil.copytree(DOCS, stage, ignore=shutil.ignore_patterns("lessons", "chapters"))
+    for file in stage.glob("*.md"):
+        skeleton.write(stage, file.name, without_source_links(file.read_text(encoding="utf-8")))
     (stage / "lessons").mkdir()
     for name, outputs in results.items():
         page = pages.lesson_page(course.load()[name])
@@ -107,7 +118,7 @@ def write_pages(stage: Path, results: dict[str, list[Output]]) -> None:
         table.append(f"| [{chapter.title}](chapters/{chapter.name}.md) | {track} | {hours} |")
 
     def read(name: str) -> str:
-        return (DOCS / name).read_text(encoding="utf-8")
+        return (stage / name).read_text(encoding="utf-8")
 
     placed = {"index", "api", *FOR_STUDENTS, *FOR_TEACHERS}
     others = sorted({file.stem for file in DOCS.glob("*.md")} - placed)

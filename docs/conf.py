@@ -47,3 +47,4 @@ def keep_as_text(app: Any, document: nodes.document) -> None:
 def setup(app: Any) -> None:
     app.connect("autodoc-skip-member", is_clutter)
     app.connect("doctree-read", keep_as_text)
+    app.extensions["sphinx-mathjax-offline"].parallel_read_safe = True  # It only copies files.
