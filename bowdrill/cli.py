@@ -7,7 +7,7 @@ import io
 import os
 import pkgutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from bowdrill import __version__, commands
@@ -41,11 +41,13 @@ def _complete() -> None:
 
     from bowdrill import course
 
-    def offer(action: argparse.Action, **context: Any) -> Iterable[str]:
-        is_task = "TASK" in str(action.metavar)
-        return list(course.load()) if is_task else []  # with none, the shell offers files
+    class Tasks(argcomplete.completers.BaseCompleter):
+        def __call__(self, *, action: argparse.Action, **context: Any) -> Any:
+            is_task = "TASK" in str(action.metavar)
+            return list(course.load()) if is_task else []  # with none, the shell offers files
 
-    argcomplete.autocomplete(make_parser(), always_complete_options=False, default_completer=offer)
+    parser = make_parser()
+    argcomplete.autocomplete(parser, always_complete_options=False, default_completer=Tasks())
 
 
 def main(words: Sequence[str] | None = None) -> int:

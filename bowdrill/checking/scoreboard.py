@@ -21,7 +21,8 @@ class Scoreboard(Observer):
         config.option.maxfail = 0  # puzzles may be solved in any order
 
     def pytest_runtest_logfinish(self) -> None:
-        self.outcomes[self.test.replace(" ", "_")] = self.error and self._failure(self.error)
+        failure = self._failure(self.error) if self.error else None
+        self.outcomes[self.test.replace(" ", "_")] = failure
         self.error = None
 
     def result(self, exit_code: int) -> Result | Failure:

@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
+from bowdrill.checking.result import Result
 from bowdrill.console import command
 from bowdrill.course import Task
 from bowdrill.studying import choosing
@@ -45,6 +46,7 @@ def _advance(task: Task, standby: "Standby", options: list[str]) -> Task | None:
     from bowdrill.commands.check import report
     from bowdrill.commands.status import lesson_line, next_step, next_task
 
+    checked: dict[Task, Result] = {}  # in case the cache cannot be written
     while True:
         print(f"Checking {task.name}", flush=True)
         results = check([task], standby.tree, standby.settings, lambda _: None, standby)
@@ -55,7 +57,8 @@ def _advance(task: Task, standby: "Standby", options: list[str]) -> Task | None:
             print(lesson_line(at_fault, options))
             print(f"Stuck? {command('hint', at_fault.name, *options)}", flush=True)
             return task
-        known = recall(standby.tree) | results
+        checked |= results
+        known = recall(standby.tree) | checked
         order = list(known)
         onwards = {other: known[other] for other in order[order.index(task) :]}
         if not (upcoming := next_task(onwards) or next_task(known)):
