@@ -156,7 +156,8 @@ def main() -> int:
     parser.add_argument("--out", type=Path, default=paths.PROJECT / "site", help="default: site/")
     parser.add_argument("--jobs", type=int, default=2, help="processes to use (default: 2)")
     arguments, began = parser.parse_args(), time.perf_counter()
-    os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # The processes already fill the cores.
+    for library in "NUMBA", "OPENBLAS":  # The processes already fill the cores.
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
     def report(done: str) -> None:
         print(f"{time.perf_counter() - began:4.0f} s  {done}", flush=True)
