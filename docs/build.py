@@ -114,7 +114,8 @@ def write_pages(stage: Path, results: dict[str, list[Output]]) -> None:
     for chapter in chapters:
         inside = contents([f"../lessons/{task.name}" for task in chapter.tasks])
         skeleton.write(stage, f"chapters/{chapter.name}.md", pages.chapter_page(chapter) + inside)
-        track, hours = chapter.tasks[0].track if chapter.tasks else "", chapter.hours or ""
+        track = chapter.tasks[0].track if chapter.tasks else ""
+        hours = f"{chapter.hours:g}" if chapter.hours else ""
         table.append(f"| [{chapter.title}](chapters/{chapter.name}.md) | {track} | {hours} |")
 
     def read(name: str) -> str:
