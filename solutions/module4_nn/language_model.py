@@ -6,6 +6,8 @@ the last character can do much better than that. The goal is a cross-entropy tha
 bigram's by 0.1, on lines that neither has seen: proof that your attention is really looking back.
 
 Afterwards, `python drill.py train characters` trains a larger model, and lets it write.
+
+Use no NumPy.
 """
 
 from random import Random

@@ -187,6 +187,14 @@ def test_windows_that_overlap_are_added_atomically(dtype):
     expect(atomics, 15, "on a GPU, each addition that is not atomic may be lost")
 
 
+def test_a_value_may_take_steps_and_other_stores_before_it_is_added():
+    x, squares = Memory(numbers((4,), "float32")), blank((4,))
+    out, square = blank((4,), folding((4,), [0])), expr("mul", REAL, A, A)
+    run(nest_of([x, squares, out], (1, square), (2, square), combine=PLUS))
+    squares.expect_holds(x.values**2, "the first store is an ordinary one")
+    out.expect_holds(1000 + (x.values**2).sum(), "only the last store is added, atomically")
+
+
 def test_gather_and_scatter():
     chosen = Memory(np.array([2, 0, 2, 1]))
     table, picked = Memory(numbers((3,), "float32")), blank((4,))

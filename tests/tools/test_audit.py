@@ -49,9 +49,7 @@ def test_each_diagnosis_is_one_sentence_and_has_a_mistake_to_prove_it(task):
 @each_task
 def test_the_reference_keeps_the_rules_and_they_are_stated(task):
     assert broken_rule(task, paths.REFERENCE) is None
-    assert task.module == 4 or allows_numpy(task) or "NumPy" in skeleton.pristine(task.file), (
-        "say: Use no NumPy."
-    )
+    assert allows_numpy(task) or "NumPy" in skeleton.pristine(task.file), "say: Use no NumPy."
 
 
 SOURCE = "def f(x):\n    '''Not x + 1.'''\n    # SOLUTION\n    y = x + 1\n    return y\n"
@@ -114,3 +112,11 @@ def test_an_audit_fails_on_a_weak_suite_and_resumes(toy):
         done = toy.run("audit", "mistakes", "double", "--resume")
         assert done.returncode == 1 and "missed, seed 0, double: unsigned" in done.stdout
         assert "1 caught, 1 missed" in done.stdout and log.read_text() == "xx"
+
+
+def test_a_workspace_gets_the_diagnoses_but_not_the_catalogue(toy):
+    shutil.copytree(paths.PROJECT / "audit", toy.project / "audit")
+    assert toy.run("new", "work").returncode == 0
+    (found,) = (toy.folder / "work").rglob("backprop.toml")
+    assert found.parent.name == "diagnoses"
+    assert toy.python("work/drill.py", "audit", "mistakes", BOWDRILL_TREE="work").returncode == 2
