@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from bowdrill import paths
 from bowdrill.checking.diagnosing import Diagnosis
 from bowdrill.checking.result import Result
 from bowdrill.course import Task
@@ -58,7 +59,10 @@ class Failure:
         own = [place for place in self.stack if place.file == task.file]
         elsewhere = self.stack and self.stack[-1].file != task.file
         line = f"{own[-1]}\n{_source(root, own[-1])}" if own else ""
-        lesson = f"the lesson, docs/lessons/{task.name}.md"
+        line = "" if diagnosis and self.returned else line  # it would only draw the eye away
+        in_a_clone = root == paths.REFERENCE or (root / "docs").is_dir()
+        lesson = f"docs/lessons/{task.name}.md"
+        lesson = lesson if in_a_clone else f".bowdrill/tools/{lesson}"
         message = lay_out(
             {
                 "test": self.test,

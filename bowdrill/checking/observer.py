@@ -172,10 +172,17 @@ class Observer:
             drawn=bool(self.example),
         )
         if isinstance(error, Mismatch):
-            failure.problem = error.why or "a wrong value"
+            failure.problem = _as_sentence(error.why)
             failure.expected, failure.actual = error.expected, error.actual
             failure.detail = error.detail
         return failure
+
+
+def _as_sentence(why: str) -> str:
+    """A suite may give `expect` a whole complaint, or just the name of what it compares."""
+    if re.search(r"\b(is|are|was|must|should|may|wrong|not)\b|[:?]", why):
+        return why
+    return f"a wrong value: {why}".removesuffix(": ")
 
 
 def _errno(error: BaseException) -> int | None:

@@ -36,14 +36,15 @@ def diagnosing_toy(toy):
 def test_a_diagnosis_follows_behaviour_and_points_to_the_lesson(diagnosing_toy):
     toy = diagnosing_toy
     text = check(toy, toy.workspace(double="print('long ' * 999)\nreturn sum([x] * x)"))
-    assert 'by itself. read "The problem" in the lesson, docs/lessons/double.md' in text
-    assert "the lesson" not in check(toy, toy.workspace(double="return 1 + x  # x * x"))
+    assert 'by itself. read "The problem" in .bowdrill/tools/docs/lessons/double.md' in text
+    assert "last ran" not in text
+    assert "lessons" not in check(toy, toy.workspace(double="return 1 + x  # x * x"))
 
 
 def test_a_crash_while_diagnosing_leaves_the_failure_as_it_was(diagnosing_toy):
     root = diagnosing_toy.workspace(double="import os\nreturn os._exit(0) if x == 3 else -1")
     text = check(diagnosing_toy, root)
-    assert "expected 0 actual -1" in text and "the lesson" not in text
+    assert "expected 0 actual -1" in text and "lessons" not in text
 
 
 @pytest.mark.parametrize(
