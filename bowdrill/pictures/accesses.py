@@ -27,8 +27,8 @@ def threads(title: str, run: Callable[[Any], object], **arrays: np.ndarray) -> P
     run(launch)
     tables, groups = {}, {}
     for name, array in arrays.items():
-        readers: dict[int, tuple[int, ...]] = {}
-        writers: dict[int, tuple[int, ...]] = {}
+        readers: dict[int, tuple[int, int]] = {}
+        writers: dict[int, tuple[int, int]] = {}
         for (_, memory), (grid, block) in zip(checker._history, extents):
             if np.shares_memory(memory.data, array):
                 start = (memory.data.ctypes.data - array.ctypes.data) // array.itemsize
@@ -42,11 +42,14 @@ def threads(title: str, run: Callable[[Any], object], **arrays: np.ndarray) -> P
         touched = writers or readers
         several = any(block for block, _ in touched.values())
         cells = [touched.get(at) for at in range(array.size)]
-        texts = [":".join(map(str, cell[not several :])) if cell else "" for cell in cells]
+        texts = [
+            ":".join(map(str, cell if several else cell[1:])) if cell else "" for cell in cells
+        ]
         who = "block:thread" if several else "thread"
         caption = f"{name}: {who} that {'writes' if writers else 'reads'}"
         tables[caption] = np.reshape(texts, array.shape)
-        groups[caption] = np.reshape([c[not several] if c else -1 for c in cells], array.shape)
+        colours = [cell[0 if several else 1] if cell else -1 for cell in cells]
+        groups[caption] = np.reshape(colours, array.shape)
     wide = sum(table.shape[-1] for table in tables.values()) > 14 or len(tables) > 2
     return grids(title, tables, groups=groups, stacked=wide)
 
