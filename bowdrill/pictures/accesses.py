@@ -41,14 +41,14 @@ def threads(title: str, run: Callable[[Any], object], **arrays: np.ndarray) -> P
                         found[start + at] = _count(thread.block, grid), _count(thread.place, block)
         touched = writers or readers
         several = any(block for block, _ in touched.values())
-        cells = [touched.get(at) for at in range(array.size)]
+        cells: list[Any] = [touched.get(at) for at in range(array.size)]
         texts = [
             ":".join(map(str, cell if several else cell[1:])) if cell else "" for cell in cells
         ]
         who = "block:thread" if several else "thread"
         caption = f"{name}: {who} that {'writes' if writers else 'reads'}"
         tables[caption] = np.reshape(texts, array.shape)
-        colours = [cell[0 if several else 1] if cell else -1 for cell in cells]
+        colours = [(cell[0] if several else cell[1]) if cell else -1 for cell in cells]
         groups[caption] = np.reshape(colours, array.shape)
     wide = sum(table.shape[-1] for table in tables.values()) > 14 or len(tables) > 2
     return grids(title, tables, groups=groups, stacked=wide)
