@@ -50,7 +50,7 @@ def threads(title: str, run: Callable[[Any], object], **arrays: np.ndarray) -> P
         tables[caption] = np.reshape(texts, array.shape)
         colours = [(cell[0] if several else cell[1]) if cell else -1 for cell in cells]
         groups[caption] = np.reshape(colours, array.shape)
-    wide = sum(table.shape[-1] for table in tables.values()) > 14 or len(tables) > 2
+    wide = sum(array.shape[-1] for array in arrays.values()) > 14 or len(tables) > 2
     return grids(title, tables, groups=groups, stacked=wide)
 
 
