@@ -15,7 +15,7 @@ from bowdrill.errors import UsageError
 from bowdrill.recipes import KERNELS
 
 MODEL = "distilbert/distilgpt2"
-EXTRA = "huggingface_hub", "tokenizers"
+EXTRA = {"huggingface_hub": "huggingface_hub", "tokenizers": "tokenizers<1"}  # As pip needs them.
 
 
 def temperature(text: str) -> float:
@@ -50,8 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     chosen = tree.from_arguments(arguments)
     require_tasks(["transformer", "sampling", *KERNELS], chosen)
-    if missing := [name for name in EXTRA if not importlib.util.find_spec(name)]:
-        install = f'"{sys.executable}" -m pip install {" ".join(missing)}'
+    if missing := [EXTRA[name] for name in EXTRA if not importlib.util.find_spec(name)]:
+        install = console.quote(sys.executable, "-m", "pip", "install", *missing)
         raise UsageError(f"This needs the packages of the gpt2 extra. Install them: {install}")
     tree.activate(chosen)
     try:
