@@ -1,7 +1,7 @@
 """Which operations are remembered for backpropagation, and where the gradients end up.
 
-As with scalars, a tensor that needs a gradient has an `edge`: the node that made it. But tensors
-are large and history keeps them alive, so it must be recorded only when it can be of use.
+As with scalars, a tensor that needs a gradient has an `edge`: an `Edge` to the node that made it.
+But tensors are large and history keeps them alive, so it must be recorded only when it is of use.
 Use no NumPy.
 """
 

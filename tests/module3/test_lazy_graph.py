@@ -48,6 +48,13 @@ def test_windows_that_have_as_many_elements_as_their_buffer_keep_its_old_values(
     expect(held(graph, out), [1, 4, 4, 1])
 
 
+def test_a_write_that_misses_a_position_keeps_the_old_values_however_many_elements_it_has():
+    graph, out = LazyGraph(), View(np.ones(4), Layout((4,), (0,)))
+    old = graph.contents.get(out.buffer)
+    graph.write("map", out, out.layout)
+    assert graph.contents.get(out.buffer).previous is old, "this write does not fill its buffer"
+
+
 def test_a_node_that_adds_keeps_the_old_values_even_if_it_reaches_them_all():
     graph, out = LazyGraph(), View(np.ones(4), stored((4,)))
     old = graph.contents.get(out.buffer)
