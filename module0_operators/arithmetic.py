@@ -1,9 +1,10 @@
 """The operators that everything else is made of.
 
-These look too small to matter, but they are the framework's real arithmetic: module 3 compiles
-these very functions into its kernels. So an operator may use arithmetic, comparisons, `if`, `and`,
-`or`, the functions in `given/primitives.py` and your own helpers, but not NumPy, `try` or `while`.
-Its inputs may be infinite, or be integers too large for a float to hold exactly.
+These look too small to matter, but they are the framework's real arithmetic: module 3 turns these
+very functions into machine code. So an operator may use arithmetic, comparisons, `if`, `and`, `or`,
+`not`, `abs`, `max`, `min`, the functions in `given/primitives.py` and your own helpers, but not
+NumPy, `try` or `while`. Its inputs may be infinite, or be integers too large for a float to hold
+exactly.
 
 A NaN ("not a number") means that something went wrong earlier, and an operator must pass it on
 rather than hide it. Every comparison with NaN is false, except `!=`: only NaN has `x != x`.

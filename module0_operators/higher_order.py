@@ -2,7 +2,8 @@
 
 A network does little but apply an operator to every item, apply one to pairs of items, and combine
 many items into one. Each of those loops can take its operator as an argument. Module 2 has the same
-idea for tensors, and in module 3 making these few loops fast makes everything fast.
+idea for tensors, which are grids of numbers, and in module 3 making these few loops fast makes
+everything fast.
 
 Write the three loops yourself, and build the rest from them and your operators. Do not use NumPy,
 `map`, `sum`, `max`, `functools.reduce` or `math.prod`. No function may change a list it is given.

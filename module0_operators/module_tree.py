@@ -53,7 +53,7 @@ class Module:
         """Yield every Parameter in the tree with its dotted path, in the order of `named_modules`.
 
         A parameter that is used in two places is yielded once, or it would be trained twice.
-        Compare parameters by `id`, since `==` on the tensors of later modules compares values.
+        Compare parameters by `id`, since later in the course `==` will compare their values.
 
         >>> net = Module()
         >>> net.layer, net.scale = Module(), Parameter(3.0)
@@ -66,7 +66,7 @@ class Module:
     def train(self, mode: bool = True) -> Self:
         """Set `training` to `mode` on this module and all below it, and return this module.
 
-        Some layers, such as dropout, behave differently while they are being trained.
+        Some parts of a network behave differently while it is being trained, adding noise, say.
 
         >>> net = Module()
         >>> net.layer = Module()

@@ -2,9 +2,9 @@
 
 A float runs out of room: e**x is infinite above x = 710, and above 89 in the 32-bit floats that
 networks use. It also runs out of digits: 1 + 1e-20 is exactly 1. Each function here must be
-accurate to its leading digits for every finite input, in both widths of float, so rearrange its
-formula rather than cutting it off at a threshold. NaN gives NaN, and an infinity gives the
-function's limit.
+accurate to its leading digits for every finite input, in both widths of float. Rearranging its
+formula achieves that; a threshold chosen for one width easily fails in the other. NaN gives NaN,
+and an infinity gives the function's limit.
 
 The rules of `arithmetic.py` hold: no NumPy, `try` or `while`.
 """

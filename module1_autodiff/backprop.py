@@ -1,8 +1,8 @@
 """Backpropagation: every gradient, from one walk back through the graph.
 
 This engine knows no operator and no kind of number. Each node brings its own backward rule, and
-the caller says how two gradients are added, so module 2 runs it unchanged on tensors.
-Use no NumPy.
+the caller says how two gradients are added, so module 2 runs it unchanged on tensors, which are
+grids of numbers. Use no NumPy.
 """
 
 from collections.abc import Callable

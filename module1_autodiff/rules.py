@@ -4,9 +4,10 @@ Suppose that `out = f(a, b)` feeds into some final loss, and that we know `grad_
 loss changes with `out`. The backward rule of `f` says how fast the loss changes with `a` and with
 `b`. By the chain rule, each is `grad_out` times the slope of `f` along that input.
 
-Every rule returns a tuple with one gradient for each input. These same rules differentiate tensors
-in module 2 and are compiled in module 3, so as in module 0: no NumPy, `try`, `while` or finite
-differences, and use `divide` wherever a divisor can be 0.
+That one number is called the gradient of the input, although strictly the gradient is the list of
+them all. Every rule returns a tuple with one gradient for each input. These same rules
+differentiate tensors in module 2 and are compiled in module 3, so as in module 0: no NumPy, `try`,
+`while` or finite differences, and use `divide` wherever a divisor can be 0.
 """
 
 from collections.abc import Callable

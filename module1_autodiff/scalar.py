@@ -49,9 +49,10 @@ class Scalar(Operations):
     def apply(cls, rule: Rule, *operands: "Scalar | float") -> "Scalar":
         """Return a plain Scalar that holds the rule's result, with an edge to one new Node.
 
-        The node has an input for each operand: its edge, or None for a plain number, which is a
-        constant. The node's `backward` takes `grad_out` alone, so it must remember the operands'
-        values as they are now: training changes a weight's `data` later.
+        The node is a `Node(name, inputs, backward)`. Its name is only a label for pictures: use
+        `rule.forward.__name__`. It has an input for each operand: its edge, or None for a plain
+        number, which is a constant. The node's `backward` takes `grad_out` alone, so it must
+        remember the operands' values as they are now: training changes a weight's `data` later.
 
         >>> from module1_autodiff.rules import MUL
         >>> y = Scalar.apply(MUL, Scalar(3.0), 2.0)

@@ -36,7 +36,8 @@ def pointwise_gradient(
 
     `gradient_operator(rule, n)` is the scalar operator for that one input: it takes `grad_out` and
     then all the inputs. `compute.map` broadcasts its operands for you. An input that the rule never
-    reads is not kept, and a 0-D tensor stands in for it, so trust `shape`, not `inputs[n].shape`.
+    reads is not kept, and a 0-D tensor (one number, of shape ()) stands in for it, so trust
+    `shape`, not `inputs[n].shape`.
 
     >>> from module1_autodiff.rules import MUL
     >>> from module2_tensors.given.creation import tensor

@@ -1,7 +1,7 @@
 """Which operations are remembered for backpropagation, and where the gradients end up.
 
-As with scalars, a tensor that needs a gradient has an `edge`: the node that made it. But tensors
-are large and history keeps them alive, so it must be recorded only when it can be of use.
+As with scalars, a tensor that needs a gradient has an `edge`: an `Edge` to the node that made it.
+But tensors are large and history keeps them alive, so it must be recorded only when it is of use.
 Use no NumPy.
 """
 
@@ -18,7 +18,9 @@ from module2_tensors.given.tensor import Tensor
 def is_recorded(inputs: Sequence[Tensor]) -> bool:
     """Return whether an operation on these needs history.
 
-    It does if `grad_mode.enabled` is true and at least one input has a true `requires_grad`.
+    History is of use only if a gradient could flow back to something that wants one, and each
+    tensor's `requires_grad` says whether it does. Nothing is recorded while the switch
+    `grad_mode.enabled` is off.
 
     >>> from module2_tensors.given.creation import tensor
     >>> is_recorded([tensor(1.0), tensor(2.0, requires_grad=True)]), is_recorded([tensor(1.0)])
@@ -36,10 +38,11 @@ def record(
 ) -> Tensor:
     """Give `out` its history, if it needs one, and return it.
 
-    It needs one if the operation `is_recorded` and `out.dtype.is_floating_point`: whole numbers
-    have no slopes. Its history is an Edge to `new_node(name, inputs, backward, saved)`, kept in
-    `out.edge`. `backward` turns the gradient of `out` into one for each input (or None), and
-    `saved` lists the tensors that it will read, so that changing one meanwhile is an error.
+    A result needs none if its operation needs none, or if it has no slopes, as whole numbers do
+    not: a dtype knows whether it `is_floating_point`. As with a Scalar, the history is the result's
+    `edge`. Make the node with `new_node(name, inputs, backward, saved)`. `backward` turns the
+    gradient of `out` into one for each input (or None), and `saved` lists the tensors that it will
+    read, so that changing one meanwhile is an error.
 
     >>> from module2_tensors.given.creation import tensor
     >>> x = tensor(3.0, requires_grad=True)
@@ -51,9 +54,9 @@ def record(
 
 @contextmanager
 def no_grad() -> Iterator[None]:
-    """Turn `grad_mode.enabled` off inside a `with` block, which runs where this function yields.
+    """Let nothing be recorded inside a `with` block, which runs where this function yields.
 
-    Afterwards put back whatever it was before, since blocks can nest, even if the block raises.
+    However the block ends, it must leave no trace on `grad_mode.enabled`. Blocks can nest.
 
     >>> with no_grad():
     ...     grad_mode.enabled
@@ -63,7 +66,9 @@ def no_grad() -> Iterator[None]:
 
 
 def detach(x: Tensor) -> Tensor:
-    """Return a new `Tensor(storage, layout)` on the same memory as `x`, but with no history.
+    """Return a tensor that shares the memory of `x`, but has no history. `x` keeps its own.
+
+    A tensor is made by `Tensor(storage, layout)`, and has attributes of those names.
 
     >>> from module2_tensors.given.creation import tensor
     >>> detach(tensor(3.0, requires_grad=True)).requires_grad
@@ -75,8 +80,10 @@ def detach(x: Tensor) -> Tensor:
 def accumulate(leaf: Tensor, grad: Tensor) -> None:
     """Add a gradient that has reached a leaf to `leaf.grad`, which is None until the first comes.
 
-    The same `grad` may be on its way to other leaves too, so never keep it, or change it: keep a
-    `compute.copy`. Add later ones in place, with `compute.map(identity, ..., out=..., add=True)`.
+    The same `grad` may be on its way to other leaves too, so it must not change, now or when the
+    next arrives. Once a leaf has a `grad`, that tensor is updated in place. You have
+    `compute.copy(x)`, and `compute.map(operator, *operands, out=None, add=False)`, which can write
+    or add into `out`. The operator `identity` returns its input.
 
     >>> from module2_tensors.given.creation import tensor
     >>> x = tensor(3.0, requires_grad=True)

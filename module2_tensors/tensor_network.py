@@ -60,7 +60,7 @@ class Network(Module):
 
 
 def logistic_loss(scores: Tensor, labels: Tensor) -> Tensor:
-    """Return how surprising the labels are: a 0-D tensor, the mean over the batch.
+    """Return how surprising the labels are: the mean over the batch, in a tensor of shape ().
 
     A point costs softplus(score) if its label is 0, and softplus(-score) if it is 1. That stays
     finite for any score, as the log of a sigmoid does not. `pointwise(SOFTPLUS, x)` applies it.

@@ -32,8 +32,9 @@ def map_kernel(
 
     Work out where a row starts once, not for each column: the innermost loop should hold nothing
     but `visit`. Use `prange`, and since a merged tensor is often one very long row, give each turn
-    at most `CHUNK` columns of one row. The index of a `prange` is unsigned, and turns into a float
-    when mixed with signed numbers, so convert it with `np.int64` first.
+    at most `CHUNK` columns of one row. The index of a `prange` is unsigned, and may turn into a
+    float when mixed with signed numbers, so convert it with `np.int64` first. All turns share
+    `start`, so move on a variable of your own.
 
     >>> kernel = map_kernel(lambda _, at, steps, column: print(at[0] + column * steps[0]),
     ...                     lambda at, steps, count: (at[0] + count * steps[0],))

@@ -55,6 +55,7 @@ def reduce_on_gpu(
     Both views have at least one axis, no 0 in their shapes, one dtype, and any strides. `start` is
     the operator's neutral element. Pass it as `number(start)`, where `number` is
     `out.buffer.dtype.type`, or the kernel would do float32 sums in float64, which is far slower.
+    `blocks_for(size, THREADS)` is the number of blocks for `size` threads, rounded up.
 
     >>> import numpy as np
     >>> from bowdrill.kernelcheck import launch

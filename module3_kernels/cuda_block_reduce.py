@@ -39,8 +39,8 @@ def block_reduce_kernel(operator: DeviceFunction, number: Number) -> Kernel:
         """Let block b fold the THREADS elements of `source` from b * THREADS into total number b.
 
         `source` has `size` elements, so the last block may be short; `start` is the operator's
-        neutral element. Read each element once, and write each total once. Your block's number is
-        `cuda.blockIdx.x`.
+        neutral element. Read each element once, by `element(source, n)`, and write each total once.
+        Your block's number is `cuda.blockIdx.x`.
         """
         raise NotImplementedError("kernel")
 

@@ -65,8 +65,9 @@ def map_on_gpu(
     """Do module 2's map in one launch, with a thread for each element and THREADS in a block.
 
     Call `launch(kernel, number of blocks, threads in a block, *the kernel's arguments)`, with the
-    inputs as a tuple. The views share one shape, with at least one axis and no 0 in it; an input
-    that is broadcast has strides of 0.
+    inputs as a tuple. `blocks_for(size, THREADS)` is the number of blocks for `size` threads,
+    rounded up. The views share one shape, with at least one axis and no 0 in it; an input that is
+    broadcast has strides of 0.
 
     >>> import numpy as np
     >>> from bowdrill.kernelcheck import launch

@@ -39,6 +39,7 @@ def naive_matmul(launch: Launch, out: View, left: View, right: View) -> None:
     The shapes are (batch, rows, inner) for `left`, (batch, inner, columns) for `right` and
     (batch, rows, columns) for `out`, with no 0 in them, and any strides and offsets. All three
     have one dtype, whose `number` is `out.buffer.dtype.type`. Overwrite what `out` held.
+    `blocks_for(size, THREADS)` is the number of blocks for `size` threads, rounded up.
 
     >>> import numpy as np
     >>> from bowdrill.kernelcheck import launch

@@ -29,7 +29,8 @@ def fit(
 
     The network and the data begin on the CPU. Leave the trained layers on the device. Nothing may
     cross between the two inside the loop, so module 2's `train_step` will not do: keep the losses
-    in a tensor on the device, without their history, and read it once at the end.
+    in a tensor on the device, without their history, and read it once at the end. Make the
+    optimiser after moving the layers, or it will hold the old weights.
 
     >>> losses = fit(Network(), zeros(1, 2), zeros(1), steps=2, lr=0.1, device="cpu")
     >>> losses[0] > losses[1]

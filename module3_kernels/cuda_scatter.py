@@ -31,7 +31,8 @@ def gather_kernel(out: View, starts: View, index: View, stride: int, size: int) 
     """Let thread n copy to element n of `out` from the place that element n of `index` chooses.
 
     `starts` comes from `starts_of`, `stride` is the table's along the axis, and each of the three
-    views has `size` elements.
+    views has `size` elements. `element(view, n)` reads element n of a view, and
+    `locate(view.layout, n)` gives its position.
     """
     raise NotImplementedError("gather_kernel")
 

@@ -27,10 +27,12 @@ def fold(read: Layout, write: Layout, source: Layout) -> Layout | None:
     """Return the layout that reads the source directly, in place of `read`.
 
     A map goes through one shape, reading at `source` and filling a buffer at `write`. Someone then
-    reads that buffer at `read`, which is not empty. The reader starts at the writer's index
-    `index_at(write, read.offset)`, and a step along one of its axes moves that index by
-    `index_at(write, stride)`, so long as no digit carries over into the next. Return None if one
-    would, anywhere in the reader's shape. Do not visit the elements to find out.
+    reads that buffer at `read`, which is not empty. The result has the reader's shape, and leads
+    each of its indices to the position in the source from which that element was made.
+
+    See the reader's offset and strides as digits, as `index_at` does. Return None if a step
+    anywhere in the reader's shape would carry from one digit into the next, and only then. Do not
+    visit the elements to find out.
 
     >>> transposed, rows = Layout((2, 3), (1, 2)), Layout((2, 3), (3, 1))
     >>> fold(Layout((2,), (1,), 4), rows, transposed)  # The last two of row 1.

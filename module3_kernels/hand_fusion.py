@@ -3,7 +3,7 @@
 Run eagerly, each operation of `CHAIN` reads its operands from memory and writes its result back,
 only for the next to read it again. Done in one loop, the values in between never leave the
 processor's registers. Fuse this chain by hand, and count what that saves. The rest of this track
-builds a program that does the same for any chain; `bowdrill bench` times the difference.
+builds a program that does the same for any chain; `python drill.py bench chain` times it.
 """
 
 import numpy as np

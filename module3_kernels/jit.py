@@ -31,8 +31,9 @@ def run_step(step: Callable[..., Any], call: Call, entries: list[Entry]) -> Any:
     """Run a step, by a replay if that is safe and else by a new `Capture`, and return its result.
 
     Find the latest entry, if any, with this call's `key` and a capture whose `assumptions_hold()`.
-    If it is steady and its capture's `inputs_exist()`, `replay` that. Otherwise capture the step,
-    which runs it too, and let a new entry take the old one's place.
+    If it is steady and its capture's `inputs_exist()`, `replay` that. Otherwise make a
+    `Capture(step, call)` of the step, which runs it too, and let a new entry take the old one's
+    place.
 
     The new entry is steady only if there was an old one, with an equal `trace`. A first call often
     does what later ones do not, such as making its state; and a step that counts in Python never

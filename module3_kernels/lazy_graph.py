@@ -40,8 +40,8 @@ class LazyGraph:
         """Give `out.buffer` a new `Node(kind, out.dtype, out.buffer.size, write, **fields)`.
 
         Its `previous` is what the buffer held, if the node `keeps` those values to add to them, or
-        if `out.layout` does not reach all of the buffer (see `fills`). Otherwise it must be None,
-        so that the work that made the old values can be dropped.
+        if `out.layout` does not reach all of the buffer (ask `fills(layout, buffer.size)`).
+        Otherwise it must be None, so that the work that made the old values can be dropped.
 
         >>> import numpy as np
         >>> graph, buffer, half = LazyGraph(), np.zeros(4), Layout((2,), (1,))
@@ -55,8 +55,8 @@ class LazyGraph:
         """Record a map, in whose formula input n is `inputs[n]`. Pass the reads as a tuple.
 
         To `add`, read `out` as one more input, and store `expr("add", dtype, old, formula)`; see
-        `input_number`. But if `out` overlaps itself, several results meet at one position. That is
-        a "reduce" that keeps the old values, whose `combine` adds inputs 0 and 1.
+        `input_number`. But if `overlaps_itself(out.layout)`, several results meet at one position.
+        That is a "reduce" that keeps the old values, whose `combine` adds inputs 0 and 1.
 
         >>> import numpy as np
         >>> graph, x = LazyGraph(), View(np.zeros(4), Layout((4,), (1,)))
@@ -69,7 +69,8 @@ class LazyGraph:
     def reduce(self, combine: Expr, start: Expr, out: View, source: View) -> None:
         """Record a "reduce" whose one read is `source`, and whose formula is just input 0.
 
-        `out` has size 1 on the folded axes, but a node's layouts must share one shape: `expand` it.
+        `out` has size 1 on the folded axes, but a node's layouts must share one shape: stretch its
+        layout with your `expand(layout, shape)`.
 
         >>> import numpy as np
         >>> graph, out = LazyGraph(), View(np.zeros(1), Layout((1,), (1,)))

@@ -1,8 +1,8 @@
 """Fewer, longer loops.
 
-Finding an element's position from its index takes a division for each axis, which costs far more
-than adding two numbers. But a contiguous (64, 28, 28) tensor is really one row of 50,176. So
-before a kernel runs, join every pair of axes that all of its operands allow.
+Finding an element's position from its index takes a multiplication for each axis of each operand,
+which costs far more than adding two numbers. But a contiguous (64, 28, 28) tensor is really one row
+of 50,176. So before a kernel runs, join every pair of axes that all of its operands allow.
 """
 
 from collections.abc import Sequence

@@ -9,7 +9,8 @@ running the threads one after another.
 
 - `element(nest, n)` is the place of operand n at the index `i0`, `i1`..., to read or to assign;
 - `c_lines(formulas, inputs)` is `python_lines` for C;
-- `count(axes)` is the product of some sizes, such as `n0 * n2`.
+- `count(axes)` is the product of some sizes, such as `n0 * n2`;
+- `indented(lines)` moves lines in by one level.
 
 Never write a size or a stride into the code, or each new one would cost a compilation.
 """

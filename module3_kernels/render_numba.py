@@ -32,10 +32,11 @@ def render(nest: Nest) -> list[str]:
     their steps and every load comes before any store. Then make the stores. If the nest has a
     `combine`, the last is folded in: `place = combine(place, value)`.
 
-    If it has a `start` as well (spell it with `python_literal`), then just before the first of the
-    `folded` loops, set every place that those loops will fold into; axis 0 is never one of them.
-    When no other axis comes after that point there is only one such place. Keep it in a local
-    variable and store it once, at the end, or each step would wait for memory.
+    If it has a `start` as well (spell it with `python_literal(nest.start)`), then just before the
+    first of the `folded` loops, set every place that those loops will fold into; axis 0 is never
+    one of them. When no other axis comes after that point there is only one such place. Keep it in
+    a local variable and store it once, at the end, or each step would wait for memory. Call it
+    `total`: `start`, `stop` and names such as `v0` and `i0` are taken.
 
     >>> from module3_kernels.given.nest import DType, Layout, Operand
     >>> from module3_kernels.given.graph import input_number

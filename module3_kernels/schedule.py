@@ -36,6 +36,10 @@ def fuse(node: Node, users: Sequence[Kernel], is_output: bool) -> list[Kernel] |
        since repeating dear work is worse than a trip to memory, and to store the node it must read
        `all_of_it`. A node that `stays_with_matmul` is left out of its user.
 
+    The helpers are called as `is_cheap(node)`, `reads_once(user, node, all_of_it)`,
+    `stays_with_matmul(node, user, store)`, `inline(user, node, store=False)` and
+    `onto_matmul(user, node, store)`. The last two return a new kernel, or None if they cannot.
+
     >>> fuse(Node("map", "float32", 1), [], is_output=True) is None
     True
     """

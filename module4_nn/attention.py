@@ -56,7 +56,7 @@ def attention_weights(query: Tensor, key: Tensor, mask: Tensor | None = None) ->
 def split_heads(x: Tensor, heads: int) -> Tensor:
     """View (..., length, heads * size) as (..., heads, length, size).
 
-    One softmax can look in only one place, so several "heads" each take a chunk of the features.
+    One softmax gives one weighted average, so several "heads" each take a chunk of the features.
     A `reshape` alone gives the right shape, but stirs different positions together.
 
     >>> from module2_tensors.given.creation import tensor

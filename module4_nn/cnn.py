@@ -5,7 +5,7 @@ goal is 95% on 1,000 others, which the network never sees in training. A network
 stalls short of that on so few examples; one that knows about neighbouring pixels does not.
 
 The given layers only hold parameters: it is your functions that they call, and your kernels that
-run. The first run also has to compile those, so it is the slowest.
+run. The first run also has to compile those, so it is the slowest. Use no NumPy.
 """
 
 from random import Random

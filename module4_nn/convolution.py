@@ -32,7 +32,8 @@ def windows(x: Tensor, size: Sequence[int], stride: Sequence[int]) -> Tensor:
     """Return a view of the windows over the last `len(size)` axes, with one `unfold` for each.
 
     Those axes now say which window, and as many new last axes say where in it: (..., height, width)
-    becomes (..., rows, columns, size[0], size[1]). Mind that each `unfold` adds an axis at the end.
+    becomes (..., rows, columns, size[0], size[1]). Mind that each `x.unfold(axis, size, step)` adds
+    an axis at the end.
 
     >>> from module2_tensors.given.creation import zeros
     >>> windows(zeros(8, 5, 9), (2, 3), (1, 2)).shape

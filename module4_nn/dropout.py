@@ -2,7 +2,7 @@
 
 While training, silence a random part of the signal, afresh for every batch, so that no unit can
 rely on any other. When evaluating, silence nothing. The next layer must not be able to tell the
-difference on average, so the survivors are made louder to stand in for the rest.
+difference on average, so the survivors are made louder to stand in for the rest. Use no NumPy.
 """
 
 from module0_operators.given.dtypes import DType
@@ -25,7 +25,9 @@ def mask_value(noise: float, p: float) -> float:
 
 
 def random_mask(shape: Shape, p: float, dtype: DType, device: str) -> Tensor:
-    """Return a fresh mask: `compute.map` your operator over `randomness.uniform` noise.
+    """Return a fresh mask: `compute.map` your operator over noise.
+
+    `randomness.uniform(shape, dtype, device)` makes the noise.
 
     >>> random_mask((3,), 0.0, DType.float32, "cpu").tolist()
     [1.0, 1.0, 1.0]

@@ -5,7 +5,9 @@ bigram model, a table of how often each character follows each other one. No mod
 the last character can do much better than that. The goal is a cross-entropy that is lower than the
 bigram's by 0.1, on lines that neither has seen: proof that your attention is really looking back.
 
-Afterwards, `bowdrill train characters` trains a larger model for longer, and lets it write.
+Afterwards, `python drill.py train characters` trains a larger model, and lets it write.
+
+Use no NumPy.
 """
 
 from random import Random

@@ -18,6 +18,8 @@ from module4_nn.initialisation import symmetric_uniform, xavier_uniform
 class TensorFoldLinear(Factored):
     """A linear layer of low rank. `Factored` gives it `parameter_count` and `compression_ratio`.
 
+    It has this name in MiniPyPy, a small framework whose published results the course reproduces.
+
     >>> layer = TensorFoldLinear(784, 10, rank=4)
     >>> layer.parameter_count(), layer.dense_parameter_count(), round(layer.compression_ratio(), 2)
     (3186, 7850, 2.46)

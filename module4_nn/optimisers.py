@@ -66,6 +66,7 @@ def adam_descend(
     """Return a weight after a step against m / (sqrt(s) + eps).
 
     Here m is `mean` corrected by `warmth1`, and s is `square` corrected by `warmth2`.
+    With `eps` 0 the divisor can be 0, so use `divide`.
 
     >>> adam_descend(1.0, 1.5, 2.25, lr=0.5, eps=0.0, warmth1=0.5, warmth2=0.25)
     0.5

@@ -3,6 +3,7 @@
 It is a convolution's windows again, with a reduction in place of the weights. Both functions work
 on the last `len(size)` axes, however many those are, and leave the others alone. The windows may
 overlap or leave gaps. The arguments have been checked. Use no NumPy, and no loop over windows.
+Build on your `padded(x, padding, value)` and `windows(x, size, stride)`.
 """
 
 import math

@@ -34,6 +34,7 @@ def unroll(cell: Cell, projected: Tensor, state: State, weight: Tensor) -> tuple
 
     Return the hidden state after each step, as one tensor (steps, batch, size), and the whole state
     after the last. Gradients must flow all the way back, even into the first state.
+    `stack(tensors)` joins a list of tensors along a new first axis.
 
     >>> from module2_tensors.given.creation import ones, zeros
     >>> outputs, (hidden,) = unroll(rnn_cell, ones(5, 2, 3), (zeros(2, 3),), ones(3, 3))
@@ -83,7 +84,8 @@ def lstm_cell(projected: Tensor, state: State, weight: Tensor) -> State:
 
     Mix as in `rnn_cell`, without the tanh. `weight` is (4 * size, size), so the result has four
     equal chunks side by side: admit, keep, news and the gate of `reveal`. (Papers call them i, f, g
-    and o.) Apply the rules with `pointwise(RULE, *tensors)`. The hidden state shows the new memory.
+    and o.) `x.chunk(count, axis)` cuts a tensor into equal parts. Apply the rules with
+    `pointwise(RULE, *tensors)`. The hidden state shows the new memory.
 
     >>> from module2_tensors.given.creation import tensor, zeros
     >>> state = zeros(1, 1), tensor([[50.0]])

@@ -31,7 +31,9 @@ def keep_top(logits: Tensor, k: int) -> Tensor:
     """Set to -inf every logit that is less than the k-th largest along the last axis.
 
     Thousands of absurd tokens add up to a real chance of nonsense, and this removes it. `k` is at
-    least 1, and may be more than there are logits. `topk(k).values` and `masked_fill` will help.
+    least 1, and may be more than there are logits. `x.topk(k).values` holds the k largest along the
+    last axis, largest first, and `x.masked_fill(mask, value)` returns a copy with `value` wherever
+    the mask is true.
 
     >>> from module2_tensors.given.creation import tensor
     >>> keep_top(tensor([[-1.0, -3.0, -2.0]]), 2).tolist()
@@ -45,7 +47,8 @@ def sample(logits: Tensor, temperature: float = 1.0, top_k: int | None = None) -
 
     The chances are softmax(logits / temperature), among the `top_k` best if that is given. A
     temperature of 0 means the best, or the first of equals. Every logit needs noise of its own,
-    from `randomness.uniform(shape, dtype, device)`.
+    from `randomness.uniform(shape, dtype, device)`. `x.argmax(axis)` says where the largest is.
+    Leave `logits` as it is.
 
     >>> from module2_tensors.given.creation import tensor
     >>> sample(tensor([[0.0, 1.0], [100.0, 0.0]]), temperature=0).tolist()
@@ -62,7 +65,8 @@ def generate(
 
     The model maps tokens to logits (batch, length, vocabulary), of which only the last position's
     are news. Never show it more than the latest `context` tokens, and record no history. Yield
-    outside `no_grad`, or gradients will stay off for the caller too.
+    outside `no_grad`, or gradients will stay off for the caller too. `cat(tensors, axis)` joins
+    tensors end to end. Run the model once a token.
 
     >>> from module2_tensors.given.creation import eye, tensor
     >>> writer = generate(lambda tokens: eye(3)[(tokens + 1) % 3], tensor([[0]]), 8, temperature=0)

@@ -5,7 +5,9 @@ changes nothing, so shift them until the largest is 0.
 
 Autodiff could differentiate the steps, but would keep every one of them in memory. Both functions
 have a short backward rule that reads only the result. So compute on `detach(x)`, which records
-nothing, and `record` the rule yourself, as in module 2. Use tensor methods, and no NumPy.
+nothing, and `record` the rule yourself, as in module 2. Use no NumPy, but tensor methods:
+`x.exp()`, `x.log()`, and along an axis, `x.amax(dim, keepdim=True)` for the largest and
+`x.sum(dim, keepdim=True)` for the total. `keepdim` leaves that axis in place, with size 1.
 """
 
 from module2_tensors.given.tensor import Tensor

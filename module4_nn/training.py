@@ -2,6 +2,7 @@
 
 It is a few lines, and each is a classic bug when left out. None of those bugs raises an error: the
 network merely learns less well than it should, or seems to have learned more than it has.
+Use no NumPy.
 """
 
 from collections.abc import Iterable

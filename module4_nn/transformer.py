@@ -4,7 +4,7 @@ Neither replaces the signal. Each reads a normalised copy of it, and adds its re
 the gradient has a clear road from the loss to the first layer, however many there are.
 
 This is exactly GPT-2. The layers are made for you, so that published weights can be loaded into
-them by name: once you have also done `sampling`, try `bowdrill generate "Once upon a time"`.
+them by name: once you have also done `sampling`, try `python drill.py generate "Once upon"`.
 Use no NumPy, and loop over nothing but blocks.
 """
 

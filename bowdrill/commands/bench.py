@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", help="only names that begin like this")
     parser.add_argument(
         "--peer", action="append", choices=(*peers, "all"),
-        help="may be repeated (default: numpy and torch; the others take minutes to compile)",
+        help="may be repeated (default: numpy and torch; the others are slow to compile)",
     )  # fmt: skip
     parser.add_argument("--device", default="cpu", help="cpu, cuda or hip (default: cpu)")
     parser.add_argument("--threads", type=runs.count, help="for everyone (default: every core)")

@@ -15,6 +15,8 @@ from module3_kernels.given.assumptions import Gradients, Place, named_state
 from module3_kernels.given.lazy_backend import LazyBackend
 from module3_kernels.given.runtime import Program, runtime_for
 
+LARGE = 1 << 14  # Elements. Fewer are as quick to copy.
+
 
 def each_tensor(change: Callable[[Tensor], Any], value: Any) -> Any:
     """Return a value with every tensor changed, inside tuples, lists and dictionaries too."""
@@ -30,13 +32,17 @@ def _blank(x: Tensor) -> Tensor:
     return compute.allocate(dense_like(x.layout), x.dtype, x.storage.device)
 
 
+def _address(x: Tensor) -> int:
+    start = runtime_for(x.storage.device).address(x.storage.buffer)
+    return start + x.layout.offset * int(x.storage.buffer.dtype.itemsize)
+
+
 def _transfer(target: Tensor, x: Tensor) -> Tensor:
     """Copy a tensor into a dense one of its shape."""
     if x.layout.strides != target.layout.strides:
         return compute.map(identity, x, out=target)
-    runtime, item = runtime_for(x.storage.device), x.storage.buffer.dtype.itemsize
-    origin = runtime.address(x.storage.buffer) + x.layout.offset * item
-    runtime.copy(runtime.address(target.storage.buffer), origin, x.layout.size * item)
+    size = x.layout.size * x.storage.buffer.dtype.itemsize
+    runtime_for(x.storage.device).copy(_address(target), _address(x), size)
     return target
 
 
@@ -117,7 +123,14 @@ class Capture:
         finally:  # Even if the step fails, what it had done by then must take effect.
             self._compile([lazy for lazy in backends if lazy.graph.contents.survivors()])
             self._run(call)
-        self.result = self._copy_of_outputs()
+        self.result = each_tensor(lambda x: _transfer(_blank(x), x), self.outputs)
+
+        # Large arguments that are only read, and large results, need not be copied in a replay.
+        unchanged = [x for x in self.inputs if id(x.storage.buffer) not in self.written]
+        each_tensor(unchanged.append, self.outputs)
+        large = [x for x in unchanged if x.layout.size >= LARGE and len(self.programs) == 1]
+        self.redirect = {id(x): self.programs[0].redirection(x.storage.buffer) for x in large}
+        self.owned = {id(buffer) for program in self.programs for buffer in program.memory}
 
     def _compile(self, backends: list[LazyBackend]) -> None:
         self.programs = [Program(lazy, runtime_for(lazy.device)) for lazy in backends]
@@ -145,8 +158,13 @@ class Capture:
         for x, copy in changed:
             compute.map(identity, copy, out=x)
 
-    def _copy_of_outputs(self) -> Any:
-        return each_tensor(lambda x: _transfer(_blank(x), x), self.outputs)
+    def _substitute(self, own: Tensor, x: Tensor) -> bool:
+        """Let the program use `x` in place of a tensor of its own, and return whether it will."""
+        redirect, alike = self.redirect.get(id(own)), x.layout.strides == own.layout.strides
+        alike &= id(x.storage.buffer) not in self.owned  # Such as a `grad` about to be rewritten.
+        if redirect:
+            redirect(_address(x if alike else own))
+        return bool(redirect) and alike
 
     def assumptions_hold(self) -> bool:
         """Return whether the Python state that the step depended on is as it was then."""
@@ -166,16 +184,24 @@ class Capture:
     def discard_program(self) -> None:
         """Free the memory of a capture that will be compared with, but never replayed."""
         self.programs, self.inputs, self.outputs, self.gradients.after = [], [], None, []
+        self.redirect = {}
 
     def replay(self, call: Call) -> Any:
         """Do the step again, on the tensors of another call with the same key."""
         for x, copy in zip(call.tensors, self.inputs, strict=True):
-            _transfer(copy, x)
+            if not self._substitute(copy, x):
+                _transfer(copy, x)
         for action in self.recording.actions:
             action()
         for storage in self.recording.written:
             storage.version += 1
         for leaf, grad in self.gradients.after:
             leaf.grad = grad
+        pairs: list[tuple[Tensor, Tensor]] = []
+        each_tensor(lambda own: pairs.append((own, _blank(own))), self.outputs)
+        to_copy = [(own, x) for own, x in pairs if not self._substitute(own, x)]
         self._run(call)
-        return self._copy_of_outputs()
+        for own, x in to_copy:
+            _transfer(x, own)
+        results = (x for _, x in pairs)
+        return each_tensor(lambda _: next(results), self.outputs)

@@ -90,4 +90,5 @@ def matmul_launch(nest: Nest, compile: Callable[[Nest], int], threads: int) -> L
     header += [factor.address for factor in nest.factors]
     starts = np.cumsum([HEADER + len(tables) + 1, *map(len, tables)])
     arguments = np.concatenate([header, starts, *tables], dtype=np.int64)
-    return Launch(_driver(nest.factors[0].dtype).address, arguments, count, min(threads, count))
+    driver, addresses = _driver(nest.factors[0].dtype), np.r_[6, 7, starts[6] : starts[7]]
+    return Launch(driver.address, arguments, addresses, count, min(threads, count))

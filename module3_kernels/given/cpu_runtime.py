@@ -20,7 +20,7 @@ from module3_kernels.given import cpu_text, pointers
 from module3_kernels.given.compiling import compiled_callback
 from module3_kernels.given.cpu_operators import make_operator, scope_for
 from module3_kernels.given.cpu_products import finishing_nest, matmul_launch
-from module3_kernels.given.cpu_team import PARAMETERS, Launch, team
+from module3_kernels.given.cpu_team import PARAMETERS, Launch, Team
 from module3_kernels.given.loops import arrange_loops
 from module3_kernels.given.nest import Nest
 from module3_kernels.given.runtime import Runtime
@@ -110,10 +110,11 @@ class CpuRuntime(Runtime):
         nest = arranged(nest)
         work = math.prod(nest.shape) * len(steps(formula for _, formula in nest.stores))
         parts = max(1, min(self.threads, nest.shape[0], work // WORK_PER_THREAD))
-        return Launch(_compile(nest), np.array(cpu_text.arguments(nest)), nest.shape[0], parts)
+        arguments, addresses = np.array(cpu_text.arguments(nest)), np.arange(len(nest.operands))
+        return Launch(_compile(nest), arguments, addresses, nest.shape[0], parts)
 
     def prepare(self, nests: Sequence[Nest]) -> Callable[[], None]:
-        return team([self._launch(nest) for nest in nests])
+        return Team([self._launch(nest) for nest in nests])
 
 
 def make_runtime(device: str) -> Runtime:

@@ -24,6 +24,7 @@ PATIENCE = 2000  # Turns of waiting, about a microsecond, before looking for oth
 class Launch(NamedTuple):
     function: int
     arguments: np.ndarray
+    addresses: np.ndarray  # Which of the arguments point into buffers.
     extent: int
     parts: int
 
@@ -65,15 +66,27 @@ def _compiled_replay() -> tuple[Any, int | None]:
     return compiled(_replay, parallel=True), ctypes.cast(give_way, ctypes.c_void_p).value
 
 
-def team(launches: Sequence[Launch]) -> Callable[[], None]:
-    """Return a function that runs the launches in order."""
-    rows = [(one.function, one.arguments.ctypes.data, one.extent, one.parts) for one in launches]
-    table, threads = np.array(rows, np.int64).reshape(-1, 4), max([1, *(r[3] for r in rows)])
-    counters = np.zeros(LINE * (threads + 1) * len(launches), np.uint8)
-    (replay, give_way), address = _compiled_replay(), counters.ctypes.data
+class Team:
+    """Call it to run the launches in order."""
 
-    def run(keep_alive: object = launches) -> None:
-        counters.fill(0)
-        replay(table, address, threads, give_way)
+    def __init__(self, launches: Sequence[Launch]) -> None:
+        self.words = np.concatenate([one.arguments for one in launches], dtype=np.int64)
+        placed = list(zip(launches, np.cumsum([0, *(len(one.arguments) for one in launches)])))
+        self.addresses = np.concatenate([one.addresses + start for one, start in placed])
+        base = self.words.ctypes.data
+        rows = [(one.function, base + 8 * start, one.extent, one.parts) for one, start in placed]
+        self.table, self.threads = np.array(rows, np.int64), max(one.parts for one in launches)
+        self.counters = np.zeros(LINE * (self.threads + 1) * len(launches), np.uint8)
+        self.first_counter = self.counters.ctypes.data
 
-    return run
+    def __call__(self) -> None:
+        replay, give_way = _compiled_replay()
+        self.counters.fill(0)
+        replay(self.table, self.first_counter, self.threads, give_way)
+
+    def redirection(self, address: int, size: int) -> Callable[[int], None]:
+        """Return a function that points the kernels at other memory, in place of these bytes."""
+        offsets = self.words[self.addresses] - address
+        inside = (offsets >= 0) & (offsets < size)
+        at, offsets = self.addresses[inside], offsets[inside]
+        return lambda other: self.words.put(at, offsets + other)

@@ -93,6 +93,11 @@ class Program:
         for buffer, check in self.checks:
             self.real.verify(buffer, check)
 
+    def redirection(self, buffer: Buffer) -> Callable[[int], None] | None:
+        """Return a way to use other memory in a buffer's place, if the program has run and can."""
+        make = getattr(self._run, "redirection", None)
+        return make and make(self.runtime.address(buffer), buffer.size * buffer.dtype.itemsize)
+
     def _timed(self) -> Callable[[], None]:
         runs = [self.runtime.prepare([nest]) for nest in self.nests]
 
