@@ -28,7 +28,8 @@ def size(module: Any) -> int:
 
 def digits(number: int, count: int = 3) -> list[int]:
     """Return `count` factors of a number, of about one size."""
-    primes, prime = [], 2
+    primes: list[int] = []
+    prime = 2
     while number > 1:
         if number % prime:
             prime += 1

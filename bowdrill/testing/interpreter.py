@@ -25,7 +25,7 @@ def interpret(nest: Nest, memory: Callable[[Operand], np.ndarray]) -> None:
     """Do what a nest means. `memory(operand)` is the flat array that starts at its address."""
     at = [positions(operand.layout).ravel() for operand in nest.operands]
     if nest.lookup:
-        moved, index, stride = nest.lookup
+        moved, index, stride = nest.lookup.moved, nest.lookup.index, nest.lookup.stride
         at[moved] = at[moved] + stride * memory(nest.operands[index])[at[index]]
     inputs = []
     if nest.factors:

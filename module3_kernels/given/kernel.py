@@ -39,7 +39,7 @@ class Kernel:
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
-        return tuple(operand.layout for operand in (*self.reads, *self.stores))
+        return (*(read.layout for read in self.reads), *(store.layout for store in self.stores))
 
     @property
     def loads(self) -> tuple[Read, ...]:

@@ -49,7 +49,7 @@ class Runtime(ABC):
 @cache
 def runtime_for(device: str) -> Runtime:
     module = import_module(f"module3_kernels.given.{'cpu' if device == 'cpu' else 'gpu'}_runtime")
-    return module.make_runtime(device)  # type: ignore[no-any-return]
+    return module.make_runtime(device)
 
 
 class Program:

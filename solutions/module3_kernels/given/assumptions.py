@@ -4,9 +4,10 @@ import inspect
 import re
 import weakref
 from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,8 @@ WRAPPED = "__func__", "__self__", "func", "args", "keywords", "fget"
 MOST_ITEMS = 256  # Of a longer list or dictionary, only the length is watched.
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True)
+class Place:
     """A variable, attribute or item. Calls of it are equal while it is the same to a step."""
 
     name: object

@@ -108,8 +108,10 @@ class LazyBackend(Backend):
             self.graph.write("matmul", out, write, reads=reads)
         else:  # The matmul kernels are for floats. For integers, a plain sum of products will do.
             times, plus = (trace(op, (out.dtype, out.dtype), out.dtype) for op in (mul, add))
-            fold = {"formula": times, "combine": plus, "start": constant(0, out.dtype)}
-            self.graph.write("reduce", out, write, reads=reads, **fold)
+            zero = constant(0, out.dtype)
+            self.graph.write(
+                "reduce", out, write, reads=reads, formula=times, combine=plus, start=zero
+            )
 
     def gather(self, out: View, source: View, index: View, axis: int) -> None:
         table = View(source.buffer, _along(source, index.shape, axis))

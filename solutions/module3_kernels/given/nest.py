@@ -22,7 +22,8 @@ class Operand(NamedTuple):
         return np.dtype(self.dtype).itemsize
 
 
-class Lookup(NamedTuple):
+@dataclass(frozen=True)
+class Lookup:
     """Operand `moved` is further on by `stride` times the element of operand `index`."""
 
     moved: int
