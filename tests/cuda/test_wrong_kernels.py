@@ -23,7 +23,7 @@ SERIAL_FOLD = """cuda.syncthreads()
 # The task, a piece of the reference, what replaces it, a test, and words from that test's failure.
 WRONG = [
     ("map", "ordinal < size", "ordinal <= size", "covers_every_size", "outside the view"),
-    ("map", "blocks_for(size, THREADS)", "size // THREADS or 1", "every_size", "never written"),
+    ("map", "blocks_for(size, THREADS),", "size // THREADS or 1,", "every_size", "never written"),
     ("map", "if add:", "if False:", "into_one_place", "race"),
     ("block_reduce", BARRIER, "", "sums_its_share", "has not been written"),
     ("block_reduce", "else start", "else 0", "neutral", "totals of 300"),

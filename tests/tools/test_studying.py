@@ -176,7 +176,10 @@ def test_watch_rechecks_on_each_save_and_moves_on(toy):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
-def test_watch_survives_a_crash_and_leaves_no_process(toy):
+def test_watch_survives_a_crash_and_leaves_no_process(toy, request):
+    # A shell starts a background job with Ctrl-C ignored, and its children would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     root = toy.workspace(double="import os; os._exit(7)")
     with watching(toy, root) as (process, said):
         assert "ended Python" in said()
