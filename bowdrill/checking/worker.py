@@ -104,6 +104,7 @@ def main() -> None:
     import bowdrill.checking.observer  # noqa: F401
 
     gc.freeze()
+    gc.set_threshold(500_000)  # and at the usual pace, half that of a test on a deep graph
     gc.enable()
     Path("pytest.ini").write_text("[pytest]\n", encoding="utf-8")
     session = Session()
