@@ -35,9 +35,9 @@ def work_ratio(name: str, axis: int) -> float:
 def at_ten_times(name: str, axis: int, rounds: int) -> dict[str, Any]:
     makers = {"small": partial(stepper, name), "large": partial(stepper, name, axis, 10)}
     runners = {size: make() for size, make in makers.items()}
-    times = timing.race(
-        runners, {size: timing.warm_up(r)[0] for size, r in runners.items()}, rounds
-    )
+    first_calls = {size: timing.warm_up(runner)[0] for size, runner in runners.items()}
+    timing.warm_up(runners["small"])  # The other model's first gradients make it capture again.
+    times = timing.race(runners, first_calls, rounds)
     del runners
     return {
         "name": f"{name}, 10 times the {('batch', 'length')[axis]}",
