@@ -11,7 +11,7 @@ from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import rounded
 from module0_operators.given.tracing import Operator
 from module2_tensors.given.view import Buffer, View
-from module2_tensors.layout import contiguous
+from module2_tensors.layout import Layout, contiguous
 from module2_tensors.views import reshape
 
 
@@ -95,7 +95,7 @@ def _counting(backend: Backend, size: int) -> Buffer:
     return backend.upload(np.arange(size, dtype=np.int64))
 
 
-def row_axes(out: View, left: View, right: View, batch: int) -> int:
+def row_axes(out: Layout, left: Layout, right: Layout, batch: int) -> int:
     """Return how many axes of a matmul's `out` and `left` are rows."""
     return (len(out.shape) + len(left.shape) - len(right.shape) - batch) // 2
 
@@ -116,7 +116,7 @@ def matmul_flat(
         buffer = backend.allocate(view.layout.size, view.dtype)
         return View(buffer, contiguous(shape)), View(buffer, contiguous(view.shape))
 
-    end_of_rows = batch + row_axes(out, left, right, batch)
+    end_of_rows = batch + row_axes(out.layout, left.layout, right.layout, batch)
     end_of_inner = batch + len(left.shape) - end_of_rows
     operands = []
     for view, middle in (left, end_of_rows), (right, end_of_inner):

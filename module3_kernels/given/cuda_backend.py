@@ -13,7 +13,6 @@ from module2_tensors.broadcasting import expand
 from module2_tensors.given.backend import identity, matmul_flat
 from module2_tensors.given.view import Buffer, View
 from module2_tensors.layout import Layout, contiguous
-from module2_tensors.views import permute
 from module3_kernels.cuda_axis_reduce import reduce_on_gpu
 from module3_kernels.cuda_block_reduce import reduce_blocks
 from module3_kernels.cuda_map import map_on_gpu
@@ -25,8 +24,8 @@ from module3_kernels.given import cuda_driver, source
 from module3_kernels.given.cuda_launcher import Launcher
 from module3_kernels.given.gpu import THREADS, DeviceFunction, Launch, blocks_for, device_function
 from module3_kernels.given.gpu_memory import GpuBackend, Pool
+from module3_kernels.given.loops import in_memory_order
 from module3_kernels.given.progress import is_written
-from module3_kernels.merge_axes import merge_axes
 
 MATMULS = {"naive": naive_matmul, "tiled": tiled_matmul, "registers": register_matmul}
 SCOPE = source.SCOPE | {"where": cuda.jit(device=True)(source.where), "floor": math.floor}
@@ -48,9 +47,7 @@ def put(buffer: Buffer, value: float) -> None:
 @lru_cache(maxsize=4096)
 def merged(*layouts: Layout) -> list[Layout]:
     """Merge axes, in the first layout's order in memory, so that neighbours write side by side."""
-    order = sorted(range(len(layouts[0].shape)), key=lambda axis: -layouts[0].strides[axis])
-    fewer = merge_axes([permute(layout, tuple(order)) for layout in layouts])
-    return [x if x.shape else Layout((1,), (1,), x.offset) for x in fewer]
+    return [x if x.shape else Layout((1,), (1,), x.offset) for x in in_memory_order(layouts)]
 
 
 def best_matmul(out: View, inner: int) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from module2_tensors.layout import Layout
-from module2_tensors.views import permute, replaced
+from module2_tensors.views import replaced
 from module3_kernels.fold_views import fold
-from module3_kernels.merge_axes import merge_axes
+from module3_kernels.given.loops import in_memory_order
 
 
 def split_axis(layouts: Sequence[Layout], axis: int, inner: int) -> list[Layout]:
@@ -16,12 +16,6 @@ def split_axis(layouts: Sequence[Layout], axis: int, inner: int) -> list[Layout]
         Layout(shape, replaced(strides, axis, strides[axis] * inner, strides[axis]), offset)
         for _, strides, offset in layouts
     ]
-
-
-def in_memory_order(layouts: Sequence[Layout]) -> list[Layout]:
-    """Return the layouts with their axes ordered as in the first one's memory, and merged."""
-    order = sorted(range(len(layouts[0].shape)), key=lambda axis: -layouts[0].strides[axis])
-    return merge_axes([permute(layout, tuple(order)) for layout in layouts])
 
 
 @lru_cache(maxsize=16384)

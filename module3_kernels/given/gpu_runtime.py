@@ -11,11 +11,11 @@ import numpy as np
 from module2_tensors.given.devices import backend_for
 from module3_kernels.given import cache as disk
 from module3_kernels.given.cpu_text import arguments
-from module3_kernels.given.folding import in_memory_order
 from module3_kernels.given.gpu_memory import DeviceBuffer, Driver, GpuBackend, Pool
 from module3_kernels.given.gpu_products import SCRATCH, in_parts, render_matmul, tiling
 from module3_kernels.given.gpu_text import THREADS, function_source
 from module3_kernels.given.lazy_backend import LazyBackend
+from module3_kernels.given.loops import in_memory_order
 from module3_kernels.given.nest import Nest
 from module3_kernels.given.runtime import Program, Runtime
 from module3_kernels.render_c import render

@@ -1,4 +1,4 @@
-"""The order in which a CPU kernel should go through its axes."""
+"""The order in which a kernel should go through its axes."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,12 @@ from module2_tensors.views import permute
 from module3_kernels.merge_axes import merge_axes
 
 SHORT = 8  # A loop shorter than this is mostly overhead.
+
+
+def in_memory_order(layouts: Sequence[Layout]) -> list[Layout]:
+    """Return the layouts with their axes ordered as in the first one's memory, and merged."""
+    order = sorted(range(len(layouts[0].shape)), key=lambda axis: -layouts[0].strides[axis])
+    return merge_axes([permute(layout, tuple(order)) for layout in layouts])
 
 
 def arrange_loops(layouts: Sequence[Layout]) -> list[Layout]:

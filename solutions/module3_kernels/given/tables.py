@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from module2_tensors.given.backend import row_axes
 from module2_tensors.layout import Layout
 from module3_kernels.given.vector import ROWS, WIDTH
 
@@ -88,7 +89,7 @@ class Product(NamedTuple):
 
 def as_product(out: Layout, left: Layout, right: Layout, batch: int) -> Product:
     """Return the Product for the three layouts that the seam's matmul is given."""
-    middle = (len(out.shape) + len(left.shape) - len(right.shape) + batch) // 2
+    middle = batch + row_axes(out, left, right, batch)
     shape = left.shape + out.shape[middle:]
 
     def widened(layout: Layout, at: int) -> Layout:
