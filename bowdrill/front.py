@@ -22,9 +22,8 @@ from module2_tensors.given import (
     products,
     randomness,
 )
-from module2_tensors.given.attributes import Device, Size
 from module2_tensors.given.later import from_module4, with_numpy_names
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given.tensor import Device, Size, Tensor
 from module3_kernels.given.devices import install
 
 # `torch.name(input, ...)` is `input.name(...)`.

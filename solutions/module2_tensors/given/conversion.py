@@ -8,9 +8,8 @@ import numpy as np
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute
-from module2_tensors.given.attributes import as_device
 from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given.tensor import Tensor, as_device
 from module2_tensors.recording import record
 
 

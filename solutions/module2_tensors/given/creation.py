@@ -9,10 +9,9 @@ import numpy as np
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute
-from module2_tensors.given.attributes import Size, as_device
 from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.shapes import as_shape
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given.tensor import Size, Tensor, as_device
 from module2_tensors.layout import Shape, contiguous
 
 

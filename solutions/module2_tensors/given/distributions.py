@@ -5,12 +5,11 @@ from typing import Any
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import randomness
-from module2_tensors.given.attributes import as_device
 from module2_tensors.given.creation import checked_shape, like
 from module2_tensors.given.errors import DomainError, DTypeError, ShapeError
 from module2_tensors.given.indices import demand
 from module2_tensors.given.randomness import Generator
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given.tensor import Tensor, as_device
 from module2_tensors.layout import Shape
 
 

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 from module0_operators.given.dtypes import DType
 from module1_autodiff.given.graph import Edge, Node
-from module2_tensors.given.attributes import Device, Size
 from module2_tensors.given.later import Later, from_module4
 from module2_tensors.given.replay import recordings
 from module2_tensors.given.view import Buffer, View
@@ -34,6 +34,32 @@ else:
     printing, products = Later("given.printing"), Later("given.products")
     reductions, moments = Later("given.reductions", True), Later("given.moments", True)
     shapes = Later("given.shapes")
+
+
+class Size(tuple[int, ...]):
+    __slots__ = ()
+
+    def numel(self) -> int:
+        return math.prod(self)
+
+
+class Device(str):
+    """Where a tensor lives: "cpu", "cuda" or "hip". There is one of each, so "cuda:0" is "cuda"."""
+
+    def __new__(cls, type: str, index: int | None = None) -> Device:
+        name, _, number = type.partition(":")
+        if index or number not in ("", "0"):
+            raise NotImplementedError(f"device: only {name}:0 is supported, not {index or number}")
+        return super().__new__(cls, name)
+
+    @property
+    def type(self) -> str:
+        return str(self)
+
+
+def as_device(device: str | None) -> str:
+    return "cpu" if device is None or device == "cpu" else Device(device).type
+
 
 _device = cache(Device)
 

@@ -6,10 +6,9 @@ from copy import deepcopy
 from typing import Any
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given.attributes import as_device
 from module2_tensors.given.creation import zeros
 from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given.tensor import Tensor, as_device
 from module4_nn.attention import causal_mask, merge_heads, split_heads
 from module4_nn.given.functional.activations import gelu, relu
 from module4_nn.given.functional.attention import additive, masked_weights
