@@ -10,7 +10,7 @@ from bowdrill.course import Task
 from bowdrill.errors import ToolFault, UsageError
 from grading.gradebook import REPORTS, TABLE, Gradebook, Report
 from grading.intake import Unreadable, find_submissions, read_submission
-from grading.marking import Control, Desk, mark
+from grading.marking.first import Control, Desk, mark
 from grading.seed import kept_in
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bowdrill.course import Task
-from grading.marking import Mark
+from grading.marking.first import Mark
 
 VERSION = 1
 TABLE = "grades.csv"
