@@ -11,14 +11,12 @@ import subprocess
 import sys
 
 ROOT = os.path.dirname(os.path.realpath(__file__))
-VENV = os.path.join(ROOT, ".venv")
-PYTHON = os.path.join(VENV, "Scripts\\python.exe" if os.name == "nt" else "bin/python")
-STAMP = os.path.join(VENV, "bowdrill-installed")
 
 # A workspace keeps the tools out of sight. In the repository they lie beside this file.
 HIDDEN = os.path.join(ROOT, ".bowdrill")
 IN_WORKSPACE = os.path.isfile(os.path.join(HIDDEN, "workspace.json"))
 PROJECT = os.path.join(HIDDEN, "tools") if IN_WORKSPACE else ROOT
+LOCK = os.path.join(PROJECT, "bowdrill", "constraints.txt")
 
 OLDEST, NEWEST = (3, 11), (3, 14)
 ADVICE = "Install Python 3.13 from https://www.python.org/downloads/ and run drill.py with it."
@@ -38,6 +36,12 @@ def read(path):
         return ""
     with io.open(path, encoding="utf-8") as file:
         return file.read()
+
+
+# A workspace that is handed in whole names a place outside itself, in .bowdrill/venv.
+VENV = os.path.expanduser(read(os.path.join(HIDDEN, "venv")).strip()) or os.path.join(ROOT, ".venv")
+PYTHON = os.path.join(VENV, "Scripts\\python.exe" if os.name == "nt" else "bin/python")
+STAMP = os.path.join(VENV, "bowdrill-installed")
 
 
 def objection(version, system, machine, bits):
@@ -72,6 +76,8 @@ def install():
     if not (ours and usable) and subprocess.call(make, stdout=sys.stderr):
         fail("Could not make %s. On Debian or Ubuntu: sudo apt install python3-venv" % VENV)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if version <= NEWEST:  # a later Python needs later libraries than the locked ones
+        pip += ["--constraint", LOCK]
     if subprocess.call(pip + ["--only-binary=:all:", "--editable", PROJECT], stdout=sys.stderr):
         fail(
             "The install failed; pip's reason is above. Check the network and try again.\n"
@@ -88,7 +94,7 @@ def find_python():
     if not recipe:
         fail("%s has no pyproject.toml. Keep drill.py in the folder that it came in." % PROJECT)
     # The install points at PROJECT, so it must be made again if the folder moves.
-    wanted = hashlib.sha256(repr((PROJECT, recipe)).encode("utf-8")).hexdigest()
+    wanted = hashlib.sha256(repr((PROJECT, recipe, read(LOCK))).encode("utf-8")).hexdigest()
     if read(STAMP) != wanted or not os.path.isfile(PYTHON):
         install()
         with open(STAMP, "w") as file:

@@ -1,17 +1,21 @@
 """The manifest: every task of the course, in learning order."""
 
+import dataclasses
 import difflib
 import functools
+import json
+import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 from bowdrill import paths
 from bowdrill.console import command
-from bowdrill.errors import UsageError
+from bowdrill.errors import NotReleased, UsageError
 from bowdrill.tree import PACKAGES
 
 VERSION = 1
+MANIFEST = paths.PACKAGE / "course.toml"
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,38 @@ class Task:
 
 
 @functools.cache
-def load(manifest: Path = paths.PACKAGE / "course.toml") -> dict[str, Task]:
-    """Return the tasks by name, in learning order."""
+def load(manifest: Path = MANIFEST) -> dict[str, Task]:
+    """Return the tasks by name, in learning order. In a release, only those released so far."""
+    tasks, through = _read(manifest)
+    return {name: task for name, task in tasks.items() if task.module <= through}
+
+
+def unreleased() -> dict[str, Task]:
+    return {name: task for name, task in _read(MANIFEST)[0].items() if name not in load()}
+
+
+def is_released(module: int) -> bool:
+    return module <= _read(MANIFEST)[1]
+
+
+def not_released(module: int, subject: str = "This needs") -> NotReleased:
+    return NotReleased(
+        f"{subject} module {module}, which is not released yet. Once it is: {command('update')}"
+    )
+
+
+def to_toml(tasks: list[Task], through: int) -> str:
+    """Return a manifest. JSON writes these strings, numbers and lists just as TOML does."""
+    lines = [f"version = {VERSION}", f"released_through = {through}"]
+    for task in tasks:
+        fields = {k: v for k, v in dataclasses.asdict(task).items() if v is not None}
+        lines += ["", "[[task]]"]
+        lines += [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in fields.items()]
+    return "\n".join(lines) + "\n"
+
+
+@functools.cache
+def _read(manifest: Path) -> tuple[dict[str, Task], int]:
     try:
         document = tomllib.loads(manifest.read_text(encoding="utf-8"))
         if document.get("version") != VERSION:
@@ -58,10 +92,12 @@ def load(manifest: Path = paths.PACKAGE / "course.toml") -> dict[str, Task]:
             tasks[task.name] = task
     except (ValueError, TypeError, KeyError) as error:
         raise UsageError(f"{manifest} is not a valid manifest: {error}") from error
-    return tasks
+    return tasks, document.get("released_through", len(PACKAGES) - 1)
 
 
 def _validate(task: Task, earlier: dict[str, Task]) -> None:
+    if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", task.name):
+        raise ValueError(f"{task.name!r} must be small letters and hyphens, as in hard-step")
     if task.name in earlier:
         raise ValueError(f"{task.name} is listed twice")
     if task.module not in range(len(PACKAGES)):
@@ -69,15 +105,17 @@ def _validate(task: Task, earlier: dict[str, Task]) -> None:
     for name in task.needs:
         if name not in earlier:
             raise ValueError(f"{task.name} needs {name}, which is not listed before it")
+        if earlier[name].module > task.module:
+            raise ValueError(f"{task.name} needs {name}, which is in a later module")
 
 
 def with_prerequisites(tasks: list[Task]) -> list[Task]:
     """Return the tasks and everything that they stand on, in learning order."""
-    names = {task.name for task in tasks}
-    for task in reversed(load().values()):
+    names, every = {task.name for task in tasks}, _read(MANIFEST)[0]
+    for task in reversed(every.values()):
         if task.name in names:
             names.update(task.needs)
-    return [task for task in load().values() if task.name in names]
+    return [task for task in every.values() if task.name in names]
 
 
 def select(what: str) -> list[Task]:
@@ -86,10 +124,14 @@ def select(what: str) -> list[Task]:
     name = Path(what).stem.replace("_", "-")
     if name in tasks:
         return [tasks[name]]
+    if later := unreleased().get(name):
+        raise not_released(later.module, f"{name} is in")
     if what == "all" or what in map(str, range(len(PACKAGES))):
         required = [task for task in tasks.values() if not task.optional]
         if chosen := [task for task in required if what in ("all", str(task.module))]:
             return chosen
+        if what != "all" and not is_released(int(what)):
+            raise not_released(int(what))
         raise UsageError(f"Module {what} has no tasks in this course.")
     close = difflib.get_close_matches(name, tasks, n=1)
     advice = f"Did you mean {close[0]}?" if close else f"To list them: {command('status', '--all')}"

@@ -8,6 +8,7 @@ INSTALLED = (PACKAGE / "_project").is_dir()
 
 # The folder that holds tests/, drill.py and pyproject.toml.
 PROJECT = PACKAGE / "_project" if INSTALLED else PACKAGE.parent
+PROJECT_FILES = ("drill.py", "LICENSE", "pyproject.toml", "pytest.ini")
 REFERENCE = PACKAGE / "_reference" if INSTALLED else PROJECT / "solutions"
 # A copy of the tools that has no reference keeps the untouched task files here.
 SKELETON = PACKAGE / "_skeleton"

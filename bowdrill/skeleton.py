@@ -16,6 +16,7 @@ from bowdrill.studying.borrowing import borrowed
 from bowdrill.tree import PACKAGES, Tree
 
 MARKER = "# SOLUTION"
+GIVEN = ("given", "__init__.py")  # what a module holds beside its tasks
 
 
 def strip_solutions(source: str, filename: str = "<source>") -> str:
@@ -64,6 +65,12 @@ def pristine(file: str) -> str:
     return strip_solutions(solution(file), file)
 
 
+def require_solution(task: Task) -> None:
+    """Refuse a task whose skeleton would be its solution."""
+    if not (paths.REFERENCE / task.file).is_file() or pristine(task.file) == solution(task.file):
+        raise UsageError(f"{task.name} needs solutions/{task.file}, with a {MARKER} line.")
+
+
 def write(root: Path, file: str, text: str) -> None:
     (root / file).parent.mkdir(parents=True, exist_ok=True)
     (root / file).write_text(text, encoding="utf-8", newline="\n")
@@ -81,11 +88,15 @@ def is_untouched(task: Task, tree: Tree) -> bool:
         return False  # its stubs never run
     if not (tree.root / task.file).is_file():
         return True
+    return stubs_stand(pristine(task.file), (tree.root / task.file).read_bytes())
+
+
+def stubs_stand(original: str | bytes, source: bytes) -> bool:
     try:
-        module = ast.parse((tree.root / task.file).read_bytes())
+        module = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    stubs, current = _stubs(ast.parse(pristine(task.file))), _stubs(module)
+    stubs, current = _stubs(ast.parse(original)), _stubs(module)
     same = all(current.get(name) == code for name, code in stubs.items())
     return bool(stubs) and same and not _assigned_names(module) & stubs.keys()
 

@@ -121,6 +121,7 @@ def activate(tree: Tree | None = None) -> Tree:
     if not tree.is_reference:
         _never_cache_bytecode(tree)
         sys.meta_path.insert(0, Lender(tree.root, PACKAGES))
+        sys.meta_path.append(_Unreleased())
     sys.path.insert(0, str(tree.root))
     # Import the empty packages at once, because pytest and others reorder sys.path later.
     for package in PACKAGES:
@@ -134,6 +135,17 @@ def activate(tree: Tree | None = None) -> Tree:
 def _loaded_trees() -> list[Tree]:
     packages = [sys.modules[name] for name in PACKAGES if name in sys.modules]
     return [Tree(Path(next(iter(package.__path__))).resolve().parent) for package in packages]
+
+
+class _Unreleased:
+    """The last import hook to be asked. It explains why a release lacks a later module."""
+
+    def find_spec(self, module: str, *_: object) -> None:
+        if module in PACKAGES:
+            from bowdrill import course
+
+            if not course.is_released(PACKAGES.index(module)):
+                raise course.not_released(PACKAGES.index(module))
 
 
 class _FreshLoader(SourceFileLoader):

@@ -11,7 +11,7 @@ from bowdrill import course, paths, skeleton
 from bowdrill.checking import diagnosing
 from bowdrill.checking.result import Result
 from bowdrill.course import Task
-from bowdrill.studying.borrowing import borrowed
+from bowdrill.studying.borrowing import borrowed, solution
 from bowdrill.tree import PACKAGES, Tree
 
 VERSION = 1
@@ -30,8 +30,9 @@ class Progress:
         self.tree = tree
         self.digests = {file: _digest(tree.root / file) for file in skeleton.sources(tree.root)}
         loans = borrowed(tree.root)
-        for file in (task.file for task in course.load().values() if task.name in loans):
-            self.digests[file] = _digest(paths.REFERENCE / file)
+        for task in course.load().values():
+            if task.name in loans and (lent := solution(tree.root, task.name)):
+                self.digests[task.file] = _digest(lent)
         tools = [*paths.PACKAGE.glob("testing/**/*.py"), *paths.PACKAGE.glob("checking/*.py")]
         self.common = [VERSION, sys.version, seed, sorted(map(_digest, tools))]
 

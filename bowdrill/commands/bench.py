@@ -39,7 +39,7 @@ def chosen_tree(arguments: argparse.Namespace) -> tree.Tree:
 
     found = tree.from_arguments(arguments)
     named = arguments.workspace or os.environ.get("BOWDRILL_TREE")
-    if not found.is_reference and skeleton.is_untouched(course.load()["cpu-matmul"], found):
+    if not found.is_reference and skeleton.is_untouched(course.select("cpu-matmul")[0], found):
         if named:
             raise UsageError(f"There is nothing to time until cpu-matmul is solved in {found}.")
         print(f"cpu-matmul is not begun in {found}, so this times the reference.", file=sys.stderr)

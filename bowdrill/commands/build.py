@@ -56,13 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _skeletons() -> dict[str, str]:
-    skeletons = {file: skeleton.pristine(file) for file in skeleton.sources(paths.REFERENCE)}
     for task in course.load().values():
-        if task.file not in skeletons or skeletons[task.file] == skeleton.solution(task.file):
-            raise UsageError(
-                f"{task.name} needs solutions/{task.file}, with a {skeleton.MARKER} line."
-            )
-    return skeletons
+        skeleton.require_solution(task)
+    return {file: skeleton.pristine(file) for file in skeleton.sources(paths.REFERENCE)}
 
 
 def _read(file: Path) -> str:

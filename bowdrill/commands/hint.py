@@ -5,7 +5,7 @@ import sys
 
 from bowdrill import lessons
 from bowdrill.console import command
-from bowdrill.studying import choosing, notes
+from bowdrill.studying import borrowing, choosing, notes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"\nFor another: {command('hint', *again)}")
     else:
         print(f"\nThere are no more hints. Its tests may help: {task.suite}")
-        print(f"To go on, and come back to it later: {command('borrow', *again)}")
+        if borrowing.solution(chosen.root, task.name):
+            print(f"To go on, and come back to it later: {command('borrow', *again)}")
     return 0
 
 

@@ -8,7 +8,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from bowdrill import paths
+from bowdrill import lock, paths
 from bowdrill.console import quote
 from bowdrill.errors import ToolFault, UsageError
 from bowdrill.studying import choosing
@@ -62,7 +62,7 @@ def _install() -> None:
     """Install the `lab` extra, if the environment is the course's own. Otherwise say how to."""
     recipe = tomllib.loads((paths.PROJECT / "pyproject.toml").read_text(encoding="utf-8"))
     wanted = recipe["project"]["optional-dependencies"]["lab"]
-    pip = [sys.executable, "-m", "pip", "install", *wanted]
+    pip = [sys.executable, "-m", "pip", "install", "--constraint", str(lock.FILE), *wanted]
     if not Path(sys.prefix, STAMP).is_file():
         raise UsageError(f"JupyterLab is not installed. To install it: {quote(*pip)}")
     print(f"Installing JupyterLab in {sys.prefix}. This happens once.", flush=True)

@@ -5,7 +5,7 @@ import itertools
 import json
 from collections import Counter
 
-from bowdrill import lessons, tree
+from bowdrill import course, lessons, tree
 from bowdrill.checking.result import Result
 from bowdrill.console import command, paint
 from bowdrill.course import Task
@@ -47,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
             # Away from the current chapter, list only what has been left half done.
             if arguments.all or upcoming in chapter or _word(results[task]) in LOOSE_ENDS:
                 print(_row(task, results[task], task == upcoming))
+    if later := sorted({task.module for task in course.unreleased().values()}):
+        print(f"Not released yet: module{'s' * (len(later) > 1)} {', '.join(map(str, later))}")
     options = ["--workspace", arguments.workspace] if arguments.workspace else []
     if upcoming and not chosen.is_reference:
         print(lesson_line(upcoming, options))
@@ -96,6 +98,8 @@ def next_step(results: Results, options: list[str]) -> str:
             undo = command("borrow", loans[0], "--undo", *where)
             return f"Still borrowed: {', '.join(loans)}. To try your own again: {undo}"
         done = all(_word(result) == "passed" for t, result in results.items() if not t.optional)
+        if done and course.unreleased():
+            return f"Every task released so far has passed. To look for more: {command('update')}"
         return "Every task has passed." if done else "Nothing more can be checked on this machine."
     check = command("check", task.name, *options)
     return f"Next: edit {task.file}, then: {check}" if results[task] else f"Next: {check}"

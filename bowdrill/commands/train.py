@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bowdrill import console, course, recipes, runs, skeleton, tree
+from bowdrill import console, course, paths, recipes, runs, skeleton, tree
 from bowdrill.errors import UsageError
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -55,13 +55,19 @@ def add_common_arguments(parser: argparse.ArgumentParser, epochs: int) -> None:
 def require_tasks(names: list[str], chosen: tree.Tree) -> None:
     if chosen.is_reference:
         return
-    needed = course.with_prerequisites([course.load()[name] for name in names])
-    if missing := [task for task in needed if skeleton.is_untouched(task, chosen)]:
-        raise UsageError(
-            f"This needs tasks that are still to do in {chosen}: "
-            f"{', '.join(task.name for task in missing)}.\n"
-            f"Begin with {missing[0].file}, or add --reference to use the reference."
-        )
+    later = course.unreleased()
+    needed = course.with_prerequisites([(course.load() | later)[name] for name in names])
+    todo = [t for t in needed if t.name not in later and skeleton.is_untouched(t, chosen)]
+    lines = []
+    if todo:
+        instead = ", or add --reference to use the reference" if paths.REFERENCE.is_dir() else ""
+        listed = ", ".join(task.name for task in todo)
+        lines += [f"This needs tasks that are still to do in {chosen}: {listed}."]
+        lines += [f"Begin with {todo[0].file}{instead}."]
+    if listed := ", ".join(task.name for task in needed if task.name in later):
+        lines += [f"{'It also' if todo else 'This'} needs tasks not released yet: {listed}."]
+    if lines:
+        raise UsageError("\n".join(lines))
 
 
 def choose_folder(arguments: argparse.Namespace) -> Path:

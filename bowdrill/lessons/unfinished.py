@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bowdrill import course, tree
 from bowdrill.course import Task
+from bowdrill.errors import NotReleased
 
 
 def awaited(error: BaseException | None) -> tuple[Task, str] | None:
@@ -29,6 +30,8 @@ def awaited(error: BaseException | None) -> tuple[Task, str] | None:
 
 def notice(error: BaseException, what: str = "This cell") -> str | None:
     """Return the sentence to show in place of an error's traceback, if a stub caused it."""
+    if isinstance(error, NotReleased):
+        return str(error)
     if not (found := awaited(error)):
         return None
     task, function = found

@@ -156,5 +156,5 @@ def _require(*names: str) -> None:
     from bowdrill import course, skeleton, tree
 
     for name in names:
-        if skeleton.is_untouched(course.load()[name], tree.activate()):
+        if skeleton.is_untouched(course.select(name)[0], tree.activate()):
             raise UsageError(f"This picture needs the task {name}, which is not written yet.")

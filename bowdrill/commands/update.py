@@ -1,0 +1,92 @@
+"""Bring in your course's new modules and corrections, and keep your work."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from bowdrill import paths, workspace
+from bowdrill.console import command
+from bowdrill.errors import UsageError
+from bowdrill.studying import choosing
+from bowdrill.updating import changes, sources
+from bowdrill.updating.changes import Change, Outcome, Receipt
+from bowdrill.workspace import RECORD, TOOLS, Files, Record, Release
+
+SAID = {
+    Outcome.MERGED: "it has the correction and your work. As it was before: {}",
+    Outcome.REPLACED: "you had edited the course's file. Your version is now {}",
+    Outcome.KEPT: "the correction clashes with your work, and is NOT in it. Compare it with {}",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source",
+        nargs="?",
+        metavar="SOURCE",
+        help="the course's git address, or a zip or folder of it (default: where it came from)",
+    )
+    parser.add_argument("--workspace", metavar="DIR", help="use this workspace")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    root = choosing.workspace(arguments).root
+    if not (root / RECORD).is_file():
+        raise UsageError(f"{root} has no {RECORD}, so it is not from `new` or from an instructor.")
+    own, remembered = workspace.record_of(root).release, Receipt.of(root).source
+    named = arguments.source
+    named = str(Path(named).resolve()) if named and Path(named).exists() else named
+    source, incoming = _newest(root, own, named or remembered)
+    try:
+        planned = changes.plan(root, incoming)
+        # A zip is one release for ever, so it is no place to look next time.
+        to_remember = named if named and not Path(named).is_file() else remembered
+        backups = changes.apply(root, planned, incoming, to_remember)
+    except OSError as error:
+        raise UsageError(f"The update stopped: {error}\nMend that, and run it again.") from error
+    if not planned:
+        print(f"Nothing is new in {source}.")
+        if own and not (named or remembered or own.url):
+            print(f"Is that your own copy? {sources.advice()}")
+        return 0
+    print(f"Updated from {source}.")
+    _report(planned, backups.relative_to(root))
+    if own and (new := Record.parse(incoming[RECORD], source).release):
+        _announce(own, new)
+    print(f"Reload any file that is open in your editor. Next: {command('status')}")
+    return 0
+
+
+def _newest(root: Path, own: Release | None, named: str) -> tuple[str, Files]:
+    if own is None:
+        if named or not paths.REFERENCE.is_dir():
+            raise UsageError(
+                "This workspace is not from an instructor, so it follows Bowdrill itself. In an "
+                f"up-to-date clone of Bowdrill, run `update --workspace {root}`."
+            )
+        return f"the Bowdrill in {paths.PROJECT}", workspace.with_record(workspace.files())
+    if source := named or own.url:
+        return source, sources.read(source, own)
+    source = sources.remote(root)
+    files = sources.read(source, own)
+    if sources.holds_work(files):
+        raise UsageError(f"{source} is a student's copy, and not the course.\n{sources.advice()}")
+    return source, files
+
+
+def _report(planned: list[Change], backups: Path) -> None:
+    for change in planned:
+        if change.outcome in SAID:
+            said = SAID[change.outcome].format(backups / change.name)
+            print(f"{change.outcome.value:9}{change.name}: {said}")
+        elif change.outcome != Outcome.ADDED and not change.name.startswith(TOOLS):
+            print(f"{change.outcome.value:9}{change.name}")
+    counts = Counter(change.outcome.value for change in planned)
+    print("Files:", ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
+
+
+def _announce(old: Release, new: Release) -> None:
+    for module in range(old.through + 1, new.through + 1):
+        print(f"Module {module} is new.")
+    for module in range(old.revealed + 1, new.revealed + 1):
+        print(f"Module {module} is revealed. To go on with it: {command('borrow', str(module))}")

@@ -1,0 +1,98 @@
+"""Commits generated files to a repository in which a person may commit too.
+
+Generated commits form a line of their own, each marked by a trailer, and are merged into the
+branch. So git keeps the person's edits, no history is rewritten, and a clash stops the release.
+"""
+
+import contextlib
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from bowdrill import workspace
+from bowdrill.console import quote
+from bowdrill.errors import UsageError
+from bowdrill.git import GitError, git
+from bowdrill.workspace import Files
+
+NOBODY = {"NAME": "Bowdrill", "EMAIL": "bowdrill@example.invalid"}
+
+
+@dataclass(frozen=True)
+class Repository:
+    folder: Path
+    audience: str  # "students" or "instructor"
+    branch: str
+
+    @property
+    def trailer(self) -> str:
+        return f"Bowdrill-Release-For: {self.audience}"
+
+    def last_generated(self) -> str | None:
+        """Return the last generated commit, or None in an empty folder. Refuse any other folder."""
+        entries = {entry.name for entry in self.folder.iterdir()} if self.folder.exists() else set()
+        if ".git" in entries and git(self.folder, "rev-list", "--all", "--max-count=1"):
+            search = ("--topo-order", "--max-count=1", f"--grep=^{self.trailer}$", "HEAD")
+            if commit := git(self.folder, "rev-list", *search):
+                return commit
+        elif entries <= {".git", ".DS_Store"}:
+            return None
+        raise UsageError(
+            f"{self.folder} has something else in it than a release for the {self.audience}. "
+            "Name a new or empty folder."
+        )
+
+    def read(self, commit: str, name: str) -> bytes:
+        return git(self.folder, "show", f"{commit}:{name}").encode()
+
+    def commit(self, files: Files, subject: str) -> bool:
+        """Make `files` the generated part of the branch, and tell whether that changed anything."""
+        last = self.last_generated()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not last:
+            git(self.folder, "init", "--quiet")
+            git(self.folder, "symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
+        tree = self._store(files)
+        if last and tree == git(self.folder, "rev-parse", f"{last}^{{tree}}"):
+            return False
+        if git(self.folder, "status", "--porcelain", "--untracked-files=no"):
+            raise UsageError(f"{self.folder} has uncommitted changes. Commit them, and try again.")
+        parent = ("-p", last) if last else ()
+        words = ("commit-tree", tree, *parent, "-m", subject, "-m", self.trailer)
+        self._merge(git(self.folder, *words, **self._identity()), subject)
+        return True
+
+    def _store(self, files: Files) -> str:
+        """Write the files as git objects, touching neither the folder nor its index."""
+        with tempfile.TemporaryDirectory() as scratch:
+            draft = Path(scratch, "draft")
+            workspace.write(draft, files)
+            apart = {"GIT_DIR": str(self.folder / ".git"), "GIT_INDEX_FILE": f"{scratch}/index"}
+            git(draft, "--work-tree=.", "add", "--all", "--force", **apart)
+            return git(draft, "write-tree", **apart)
+
+    def _merge(self, commit: str, subject: str) -> None:
+        words = ("merge", "--ff", "--no-overwrite-ignore", "-m", f"Merge: {subject}", commit)
+        try:
+            git(self.folder, *words, **self._identity())
+        except GitError as error:
+            clashes = git(self.folder, "diff", "--name-only", "--diff-filter=U").splitlines()
+            with contextlib.suppress(GitError):  # it may have refused before it began
+                git(self.folder, "merge", "--abort")
+            if not clashes:
+                raise UsageError(f"Nothing in {self.folder} was changed. {error}") from error
+            raise UsageError(
+                f"Nothing in {self.folder} was changed, because your own commits there clash with "
+                f"this release, in {', '.join(clashes)}. Settle that, commit, and release again:\n"
+                f"  {quote('git', '-C', self.folder, 'merge', commit)}"
+            ) from error
+
+    def _identity(self) -> dict[str, str]:
+        """Return the variables that let git commit on a machine where it has not been set up."""
+        try:
+            git(self.folder, "var", "GIT_AUTHOR_IDENT")
+            git(self.folder, "var", "GIT_COMMITTER_IDENT")
+        except GitError:
+            roles = ("AUTHOR", "COMMITTER")
+            return {f"GIT_{role}_{key}": value for role in roles for key, value in NOBODY.items()}
+        return {}

@@ -1,0 +1,97 @@
+"""The students' repository. Nothing of the settings enters it but the title, tasks and points."""
+
+import dataclasses
+import string
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from bowdrill import course, paths, workspace
+from bowdrill.console import quote
+from bowdrill.course import Task
+from bowdrill.errors import UsageError
+from bowdrill.studying.borrowing import REVEALED
+from bowdrill.workspace import RECORD, Files, Record, Release
+from grading import settings
+from grading.release import instructor
+from grading.release.repository import Repository
+
+
+def publish(
+    folder: Path, file: Path | None, through: int | None, reveal: int | None, url: str | None
+) -> None:
+    """Commit a release. Whatever is None stays as it was in the last one."""
+    instructor.keep_apart(paths.PROJECT, folder)
+    repository, chosen = Repository(folder, "students", "main"), settings.load(file)
+    counted, last = chosen.tasks(), repository.last_generated()
+    record = Record.parse(repository.read(last, RECORD), folder) if last else Record()
+    old = record.release
+    final = max(task.module for task in counted)
+    new = Release(
+        instructor.course_id(paths.PROJECT),
+        number=old.number if old else 0,
+        through=through if through is not None else old.through if old else final,
+        revealed=reveal if reveal is not None else old.revealed if old else -1,
+        url=url if url is not None else old.url if old else "",
+        has_settings=file is not None,
+    )
+    _refuse_mistakes(old or new, new, folder)
+    files = _files(new, chosen.title, counted)
+    if Record.parse(workspace.with_record(files, new)[RECORD], folder) == record:
+        print(f"Nothing is new: {folder} has release {new.number}, {_summary(new)}.")
+        return
+    new = dataclasses.replace(new, number=new.number + 1)
+    repository.commit(workspace.with_record(files, new), f"Release {new.number}: {_summary(new)}")
+    print(f"Committed release {new.number} in {folder}: {_summary(new)}.")
+    if not new.url:
+        print("It has no --url, so a copy that is not a clone must tell `update` where to look.")
+    print(f"To publish it: {quote('git', '-C', folder, 'push', new.url or 'URL', 'HEAD')}")
+
+
+def _refuse_mistakes(old: Release, new: Release, folder: Path) -> None:
+    if new.course != old.course:
+        raise UsageError(f"{folder} came from another instructor's repository than this one.")
+    if new.through < old.through or new.revealed < old.revealed:
+        raise UsageError(f"{folder} already has {_summary(old)}. A release cannot be taken back.")
+    if new.revealed > new.through:
+        raise UsageError(f"Module {new.revealed} is not released, so it cannot be revealed.")
+    if old.has_settings and not new.has_settings:
+        raise UsageError(f"{folder} was released with --settings. Name that file again.")
+    address = urlsplit(new.url)
+    if address.password or (address.username and address.scheme in ("http", "https")):
+        raise UsageError("Every student can read --url, so it must hold no password or token.")
+
+
+def _summary(release: Release) -> str:
+    def modules(last: int) -> str:
+        return f"modules 0 to {last}" if last else "module 0"
+
+    solutions = f", with the solutions of {modules(release.revealed)}"
+    return modules(release.through) + solutions * (release.revealed >= 0)
+
+
+def manifest(counted: list[Task]) -> list[Task]:
+    """Return every task as the students see it. One that does not count is worth nothing, and is
+    optional unless another stands on it. It keeps its file, which given code may import.
+    """
+    points = {task.name: task.points for task in counted}
+    needed = {task.name for task in course.with_prerequisites(counted)}
+    return [
+        dataclasses.replace(task, points=points.get(name, 0), optional=name not in needed)
+        for name, task in course.load().items()
+    ]
+
+
+def _files(release: Release, title: str, counted: list[Task]) -> Files:
+    tasks = manifest(counted)
+    first = next((t for t in tasks if not t.optional and t.module <= release.through), None)
+    if first is None:
+        raise UsageError(f"The settings leave no task in {_summary(release)}. Raise --through.")
+    readme = string.Template((instructor.TEMPLATES / "students.md").read_text(encoding="utf-8"))
+    words = {"title": title, "task": first.name, "file": first.file, "url": release.url or "ADDRESS"}
+    revealed = [task.file for task in tasks if task.module <= release.revealed]
+    return {
+        **workspace.files(release.through, tasks),
+        **workspace.under(f"{REVEALED}/", workspace.read(paths.REFERENCE, revealed)),
+        "README.md": readme.substitute(words).encode(),
+        ".github/workflows/check.yml": (instructor.TEMPLATES / "check.yml").read_bytes(),
+    }
