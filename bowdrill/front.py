@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from bowdrill import course
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import (
     autograd,
@@ -24,7 +25,6 @@ from module2_tensors.given import (
 )
 from module2_tensors.given.later import from_module4, with_numpy_names
 from module2_tensors.given.tensor import Device, Size, Tensor
-from module3_kernels.given.devices import install
 
 # `torch.name(input, ...)` is `input.name(...)`.
 METHODS = """
@@ -93,4 +93,5 @@ def __getattr__(name: str) -> Any:
 
 
 from_module4.update({n: partial(_from_softmax_task, n) for n in ("softmax", "log_softmax")})
-install()
+if course.is_released(3):  # Until then, tensors run on the plain Python back end.
+    import_module("module3_kernels.given.devices").install()

@@ -32,7 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = choose_tree()
     defaults = argparse.ArgumentParser()
     mnist.add_arguments(defaults)
-    require_tasks(mnist.tasks(defaults.parse_args([], arguments)), chosen)
+    arguments = defaults.parse_args([], arguments)
+    require_tasks(mnist.tasks(arguments), chosen)
     tree.activate(chosen)
     try:
         return train(arguments, chosen, started)

@@ -42,13 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from bowdrill.checking.checker import bring_up_to_date
+    from bowdrill.checking.standing import standing
 
     tasks = course.select(arguments.what)
     unset = [name for name in FROM_RUNNER.values() if not os.environ.get(name)]
     if arguments.classroom50 and unset:
         raise UsageError(f"This is not Classroom 50's runner, which sets {', '.join(unset)}.")
-    results = bring_up_to_date(tasks, tree.from_arguments(arguments, fallback=False))
+    results = standing(tasks, tree.from_arguments(arguments, fallback=False))
     page = markdown(results)
     print(page)
     if arguments.classroom50:

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from bowdrill.checking.checker import bring_up_to_date
+    from bowdrill.checking.standing import standing
 
     tasks, chosen = course.select(arguments.what), choosing.workspace(arguments)
     out = arguments.out or chosen.root / "submission.zip"
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     _pack(chosen.root, own, out)  # first, so that a slow check cannot cost the deadline
     print(f"Packed {len(own)} files in {out}. Now checking them.", flush=True)
     _warn_of_left_out(chosen, own)
-    results = bring_up_to_date(tasks, chosen)
+    results = standing(tasks, chosen)
     _report(results)
     if failed := [task for task, result in results.items() if result.status == "failed"]:
         print(f"To see why: {command('check', failed[0].name, *choosing.options(arguments))}")

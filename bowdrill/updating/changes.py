@@ -83,6 +83,8 @@ def _change(root: Path, name: str, theirs: bytes | None, received: str | None) -
         return Change(name, Outcome.MERGED, b"\n".join([*lines, b""]), aside=mine)
     stub = _content(root / (STUBS + name))
     merged = merge(stub, mine, theirs) if stub else None
+    if merged == mine:
+        return None
     if merged and (_parses(merged) or not _parses(mine)):
         return Change(name, Outcome.MERGED, merged, aside=mine)
     return Change(name, Outcome.KEPT, mine, aside=theirs)
@@ -101,7 +103,9 @@ def apply(root: Path, changes: list[Change], incoming: Files, source: str) -> Pa
         elif change.outcome != Outcome.KEPT:
             _write(root / change.name, change.content)
     made = Record.parse(incoming[RECORD], source).digests
-    by_hand = {n: digest(c) for n, c in incoming.items() if n != RECORD and digest(c) != made.get(n)}
+    by_hand = {
+        n: digest(c) for n, c in incoming.items() if n != RECORD and digest(c) != made.get(n)
+    }
     receipt = {"version": VERSION, "source": source, "digests": by_hand}
     _write(root / RECEIPT, f"{json.dumps(receipt, indent=1)}\n".encode())
     _write(root / RECORD, incoming[RECORD])

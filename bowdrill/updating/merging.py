@@ -15,13 +15,20 @@ class Edit(NamedTuple):
     stop: int
     lines: tuple[bytes, ...]
 
+    def includes(self, other: "Edit") -> bool:
+        covers = self.start <= other.start and other.stop <= self.stop
+        runs = (self.lines[at : at + len(other.lines)] for at in range(len(self.lines)))
+        return self == other or (covers and bool(other.lines) and other.lines in runs)
+
 
 def merge(original: bytes, mine: bytes, theirs: bytes) -> bytes | None:
     """Return the original with both sides' changes, or None if they clash."""
     lines = original.splitlines()
+    own = _edits(lines, mine)
+    wanted = [edit for edit in _edits(lines, theirs) if not any(e.includes(edit) for e in own)]
     merged: list[bytes] = []
     last = Edit(0, 0, ())
-    for edit in sorted({*_edits(lines, mine), *_edits(lines, theirs)}):
+    for edit in sorted([*own, *wanted]):
         both_insert_here = last.lines and last.start == last.stop == edit.start == edit.stop
         if edit.start < last.stop or both_insert_here:
             return None

@@ -87,7 +87,12 @@ def _files(release: Release, title: str, counted: list[Task]) -> Files:
     if first is None:
         raise UsageError(f"The settings leave no task in {_summary(release)}. Raise --through.")
     readme = string.Template((instructor.TEMPLATES / "students.md").read_text(encoding="utf-8"))
-    words = {"title": title, "task": first.name, "file": first.file, "url": release.url or "ADDRESS"}
+    words = {
+        "title": title,
+        "task": first.name,
+        "file": first.file,
+        "url": release.url or "ADDRESS",
+    }
     revealed = [task.file for task in tasks if task.module <= release.revealed]
     return {
         **workspace.files(release.through, tasks),
