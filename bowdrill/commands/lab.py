@@ -62,7 +62,7 @@ def _install() -> None:
     """Install the `lab` extra, if the environment is the course's own. Otherwise say how to."""
     recipe = tomllib.loads((paths.PROJECT / "pyproject.toml").read_text(encoding="utf-8"))
     wanted = recipe["project"]["optional-dependencies"]["lab"]
-    pip = [sys.executable, "-m", "pip", "install", "--constraint", str(lock.FILE), *wanted]
+    pip = [sys.executable, "-m", "pip", "install", *wanted, "--constraint", str(lock.FILE)]
     if not Path(sys.prefix, STAMP).is_file():
         raise UsageError(f"JupyterLab is not installed. To install it: {quote(*pip)}")
     print(f"Installing JupyterLab in {sys.prefix}. This happens once.", flush=True)

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from bowdrill import paths
 from bowdrill.errors import UsageError
@@ -9,7 +10,7 @@ from bowdrill.errors import UsageError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    module = {"metavar": "N", "type": int, "choices": range(5)}
+    module: dict[str, Any] = {"metavar": "N", "type": int, "choices": range(5)}
     add("folder", metavar="DIR", type=Path, help="a new or empty folder, or an earlier release")
     add("--through", **module, help="release modules 0 to N (default: as before, or else all)")
     add("--reveal", **module, help="publish the solutions of modules 0 to N, for good")

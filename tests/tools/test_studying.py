@@ -56,7 +56,7 @@ def test_notes_that_cannot_be_read_are_named_and_kept(real, tmp_path, text):
 @pytest.mark.parametrize("name", ["hint", "reset", "borrow", "watch", "lab"])
 def test_bad_input_gets_advice(real, monkeypatch, name):
     assert "Did you mean arithmetic?" in real(name, "arithmatic", status=2)
-    assert "Name one task" in real(name, "0", status=2)
+    assert "Name one task" in real(name, "all", status=2)
     monkeypatch.setenv("BOWDRILL_TREE", "reference")
     assert "needs a workspace" in real(name, "arithmetic", status=2)
 
