@@ -1,3 +1,5 @@
-"""The instructor's side: `intake` reads submissions, `marking` marks one, `gradebook` writes marks
-down, and `classroom` does all three for a class. The student's tools never need this package.
+"""The instructor's side. The student's tools never need this package.
+
+`intake` finds the submissions, `matching` says whose they are, `marking` runs the tests, `scoring`
+gives the points and `output` writes them down. `classroom` takes a class through all of that.
 """

@@ -1,78 +1,136 @@
-"""Grades a whole class, several submissions at a time."""
+"""Grades a class: each entry's files go to marking, and its verdicts to the grade book."""
 
-import dataclasses
-import tempfile
-from multiprocessing.pool import ThreadPool
+import functools
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from bowdrill.checking.supervisor import Settings
-from bowdrill.course import Task
-from bowdrill.errors import ToolFault, UsageError
-from grading.gradebook import REPORTS, TABLE, Gradebook, Report
-from grading.intake import Unreadable, find_submissions, read_submission
-from grading.marking.first import Control, Desk, mark
-from grading.seed import kept_in
+from rich import progress
+from rich.console import Console
+
+from grading.intake import Unreadable
+from grading.marking import Mark
+from grading.matching import Entry, Matching
+from grading.output.gradebook import CLASS_PAGE, Gradebook
+from grading.output.imports import write_imports
+from grading.scoring import Grade, score
+from grading.tables import number
+
+Files = dict[str, bytes]
+Marker = Callable[[Iterable[tuple[str, Files]]], Iterable[tuple[str, list[Mark]]]]
+MOST_LINES = 20
 
 
-def grade_class(
-    folder: Path, out: Path, tasks: list[Task], settings: Settings, jobs: int, seed: int | None
-) -> None:
-    if out.resolve() == folder.resolve():
-        raise UsageError("--out must not be the folder of submissions itself. Name another.")
-    gradebook = Gradebook(out, tasks)
-    try:
-        submissions, others = find_submissions(folder, out)
-        out.mkdir(parents=True, exist_ok=True)
-        settings = dataclasses.replace(settings, seed=kept_in(out) if seed is None else seed)
-        archive = gradebook.begin()
-    except OSError as error:
-        raise UsageError(f"Cannot start grading: {error}") from error
-    for other in others:
-        print(f"Left out, being neither a folder nor a zip: {other.name}")
-    if archive:
-        print(f"The earlier marks are now in {archive}")
-    print(f"Grading {len(submissions)} submissions on {len(tasks)} tasks", flush=True)
-    reports = []
-    # The threads only wait: each submission's code runs in a process of its own.
-    with _scratch() as scratch, ThreadPool(jobs) as pool:
-        control = Control(dataclasses.replace(settings, cache=Path(scratch)))
+def grade_class(matching: Matching, mark_all: Marker, out: Path) -> list[Grade]:
+    assignment = matching.assignment
+    gradebook = Gradebook(out, assignment)
+    if archive := gradebook.begin():
+        say(f"The earlier marks are now in {archive}")
 
-        def grade(student: str) -> Report:
-            return grade_one(student, submissions[student], tasks, settings, control)
+    def record(entry: Entry, marks: list[Mark]) -> None:
+        entry.notes += _alarms(marks)
+        gradebook.count(marks)
+        for student in entry.team:
+            grade = score(student, entry, marks, matching.overrides[student], assignment)
+            gradebook.add(grade, marks)
 
-        try:
-            for report in pool.imap_unordered(grade, submissions):
-                reports.append(report)
-                gradebook.write_report(report)
-                outcome = f"{report.total} of {gradebook.maximum}"
-                outcome = f"{report.status}: {report.message}" if report.total is None else outcome
-                print(
-                    f"[{len(reports)}/{len(submissions)}] {report.student}: {outcome}", flush=True
-                )
-            gradebook.write_table(reports)
-        except OSError as error:
-            raise ToolFault(f"Cannot write the marks to {out}: {error}") from error
-    print(f"Marks: {out / TABLE}\nFeedback: {out / REPORTS}")
-    if faults := sum(report.status == "error" for report in reports):
-        raise ToolFault(
-            f"The grader failed on {faults} submissions, which have no total. See their reports."
-        )
+    entries = {entry.key: entry for entry in matching.entries}
+    readers = _readers(matching)
+    for key in entries.keys() - readers.keys():
+        record(entries[key], [])
+    say(f"Grading {len(readers)} submissions on {len(assignment.tasks)} tasks")
+    results = mark_all((key, read()) for key, read in readers.items())
+    for key, marks in _with_progress(results, len(readers)):
+        record(entries[key], marks)
+
+    gradebook.grades.sort(key=lambda grade: (grade.status == "unmatched", grade.student.id))
+    notices = matching.notices + write_imports(out, gradebook.grades, matching)
+    gradebook.finish(notices)
+    _summarise(gradebook.grades, notices, out)
+
+    from grading.output.similarity import write_similarity  # slow to import
+
+    write_similarity(out, assignment.tasks, readers)
+    return gradebook.grades
 
 
-def grade_one(
-    student: str, path: Path, tasks: list[Task], settings: Settings, control: Control
-) -> Report:
-    try:
-        with _scratch() as scratch:
-            marks = mark(Desk(read_submission(path), Path(scratch), settings), tasks, control)
-    except Unreadable as error:
-        return Report(student, "unreadable", str(error))
-    except Exception as error:  # whatever went wrong, the rest of the class is still graded
-        return Report(student, "error", repr(error))
-    if faults := [mark.task.name for mark in marks if mark.status == "error"]:
-        return Report(student, "error", f"could not mark {', '.join(faults)}", marks)
-    return Report(student, "graded", marks=marks)
+def rehearse(matching: Matching) -> None:
+    """Say what would be graded for whom."""
+    readers = _readers(matching)
+    say(f"{matching.assignment.title}: {number(matching.assignment.maximum)} points")
+    for entry in matching.entries:
+        work = entry.submission
+        for student in entry.team:
+            override = matching.overrides[student]
+            facts = {
+                "from": work and work.label,
+                "commit": work and work.commit and work.commit[:8],
+                "handed in": work and work.time,
+                "due": entry.deadline,
+                "days late": entry.days_late,
+                **{name: number(points) for name, points in override.points.items()},
+                "total": "excused" if override.excused else number(override.total),
+            }
+            ready = entry.key in readers and entry.status == "graded"
+            status = "ready" if ready else f"{entry.status}, {entry.message}"
+            details = "".join(f"; {name} {fact}" for name, fact in facts.items() if fact)
+            who = f"{student.id} ({student.name})" if student.name else student.id
+            say(" ".join([f"{who}: {status}{details}.", *entry.notes]))
+    for notice in matching.notices:
+        say(notice)
 
 
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="bowdrill-", ignore_cleanup_errors=True)
+def say(line: str) -> None:
+    """Print a line, in which a file's name cannot steer the terminal."""
+    print("".join(c if c.isprintable() else " " for c in line), flush=True)
+
+
+def _readers(matching: Matching) -> dict[str, Callable[[], Files]]:
+    """Try each submission once, and return a way to read again those that can be read."""
+    readers: dict[str, Callable[[], Files]] = {}
+    for entry in matching.entries:
+        if entry.submission:
+            read = functools.partial(entry.submission.read, matching.course.limits.submission_mb)
+            try:
+                read()
+                readers[entry.key] = read
+            except Unreadable as error:
+                entry.status = "unmatched" if entry.status == "unmatched" else "unreadable"
+                entry.message = f"the submission was not graded, because {error}"
+    return readers
+
+
+def _alarms(marks: list[Mark]) -> list[str]:
+    faults = [f"{mark.task.name}: {mark.message}" for mark in marks if mark.status == "error"]
+    tampered = [mark.task.name for mark in marks if mark.cause == "tampering"]
+    if tampered:
+        return [f"Their code interfered with the test runner in {tampered[0]}.", *faults[:1]]
+    return faults[:1]
+
+
+def _with_progress(
+    results: Iterable[tuple[str, list[Mark]]], total: int
+) -> Iterator[tuple[str, list[Mark]]]:
+    if sys.stderr.isatty():
+        columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+        with progress.Progress(*columns, console=Console(stderr=True)) as bar:
+            yield from bar.track(results, total, description="Grading")
+        return
+    for done, (key, marks) in enumerate(results, 1):
+        yield key, marks
+        say(f"[{done}/{total}] {key}: {sum(mark.passed for mark in marks)} of {len(marks)} pass")
+
+
+def _summarise(grades: list[Grade], notices: list[str], out: Path) -> None:
+    statuses = Counter(grade.status for grade in grades)
+    say(", ".join(f"{count} {status}" for status, count in statuses.most_common()))
+    lines = notices + [
+        " ".join([f"{g.student.id}: {g.status}{g.message and ', '}{g.message}.", *g.entry.notes])
+        for g in sorted(grades, key=lambda grade: grade.status in ("missing", "pending"))
+        if g.status not in ("graded", "excused") or g.entry.notes
+    ]
+    for line in lines[:MOST_LINES]:
+        say(f"  {line}")
+    if len(lines) > MOST_LINES:
+        say(f"  and {len(lines) - MOST_LINES} more, in {out / CLASS_PAGE}")

@@ -39,7 +39,7 @@ def in_zone(time: datetime, zone: ZoneInfo | None) -> datetime:
     return datetime.fromisoformat(time.isoformat())
 
 
-def _has_time_of_day(value: object) -> object:
+def has_time_of_day(value: object) -> object:
     if not re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d", str(value)):
         raise ValueError(f"{value} is not a date with a time of day, such as 2027-03-01 21:00:00")
     return value
@@ -52,7 +52,7 @@ def _beside_the_settings(path: Path, info: ValidationInfo) -> Path:
     return path
 
 
-Time = Annotated[datetime, BeforeValidator(_has_time_of_day)]
+Time = Annotated[datetime, BeforeValidator(has_time_of_day)]
 Place = Annotated[Path, AfterValidator(_beside_the_settings)]
 Module = Annotated[int, Field(ge=0, le=4)]
 Amount = Annotated[float, Field(ge=0, le=100_000, strict=True)]
@@ -113,7 +113,6 @@ class Course(Section):
     exclude: list[str] = []
     roster: Place | None = None
     hidden_tests: Place | None = None
-    private_tasks: Place | None = None
     pairs: list[Annotated[list[str], Field(min_length=2)]] = []
     points: dict[str, Amount] = {}
     written: dict[str, Question] = {}
@@ -165,6 +164,7 @@ COLUMNS = (
     "name",
     "penalty",
     "note",
+    "comment",
     "submitted",
     "submission",
 )

@@ -1,39 +1,134 @@
-"""Grade a folder of submissions, one folder or zip a student (for instructors)."""
+"""Grade a class's submissions: folders, zips, repositories or a bulk download (for instructors)."""
 
 import argparse
-import os
+import dataclasses
+import functools
+import sys
+import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bowdrill import course, paths
+from bowdrill import paths
 from bowdrill.console import positive
-from bowdrill.errors import UsageError
+from bowdrill.errors import ToolFault, UsageError
+
+if TYPE_CHECKING:
+    from grading.marking import Plan
+    from grading.matching import Matching
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("submissions", metavar="SUBMISSIONS", type=Path, help="the folder to read")
-    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where marks go")
-    parser.add_argument("--module", metavar="N", type=int, choices=range(5), help="only module N")
-    parser.add_argument(
-        "--seed", type=int, help="draw the examples from this (default: a secret one, kept in DIR)"
-    )
-    parser.add_argument(
-        "--time-limit", type=positive, metavar="SECONDS", help="how long one test may run"
-    )
-    parser.add_argument(
-        "--jobs", type=int, metavar="N", help="submissions graded at once (default: one a core)"
-    )
+    add = parser.add_argument
+    add("submissions", metavar="SUBMISSIONS", type=Path, help="the class's folder or zip")
+    add("--out", metavar="DIR", type=Path, required=True, help="where marks go")
+    add("--module", metavar="N", type=int, choices=range(5), help="only module N")
+    add("--settings", metavar="FILE", type=Path, help="the course's settings")
+    add("--roster", metavar="FILE", type=Path, help="CSV or xlsx, or a Canvas grade book")
+    add("--worksheet", metavar="FILE", type=Path, help="Moodle's grading worksheet")
+    add("--overrides", metavar="FILE", type=Path, help="your own marks (default: a file in DIR)")
+    add("--title", help="the assignment's title, as Canvas has it")
+    add("--dry-run", action="store_true", help="list who is matched to what, and grade nothing")
+    add("--seed", type=int, help="draw the examples from this (default: a secret one, kept in DIR)")
+    add("--time-limit", type=positive, metavar="SECONDS", help="how long one test may run")
+    add("--jobs", type=int, metavar="N", help="submissions graded at once (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="grade on the workers of this Dask scheduler")
+    add("--unconfined", action="store_true", help="go on where submissions cannot be confined")
 
 
 def run(arguments: argparse.Namespace) -> int:
     if not paths.REFERENCE.is_dir():
         raise UsageError("This is a student's copy of Bowdrill. Grade from a full installation.")
-    from bowdrill.checking.supervisor import Settings
-    from grading.classroom import grade_class
+    from grading import classroom
 
     if arguments.jobs is not None and arguments.jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {arguments.jobs}.")
-    tasks = course.select("all" if arguments.module is None else str(arguments.module))
-    settings = Settings(time_limit=arguments.time_limit)
-    jobs = arguments.jobs or os.cpu_count() or 1
-    grade_class(arguments.submissions, arguments.out, tasks, settings, jobs, arguments.seed)
+    if arguments.submissions.resolve().is_relative_to(arguments.out.resolve()):
+        raise UsageError("--out must not be, or hold, the folder of submissions. Name another.")
+    with tempfile.TemporaryDirectory(prefix="bowdrill-class-") as scratch:
+        try:
+            matching = _match(arguments, Path(scratch))
+            plan = _plan(arguments, matching, Path(scratch))
+        except OSError as error:
+            raise UsageError(f"Cannot start grading: {error}") from error
+        if arguments.dry_run:
+            classroom.rehearse(matching)
+        else:
+            _grade(arguments, matching, plan)
     return 0
+
+
+def _inputs(arguments: argparse.Namespace) -> list[Path]:
+    files = (arguments.settings, arguments.roster, arguments.worksheet, arguments.overrides)
+    return [arguments.out, *filter(None, files)]
+
+
+def _match(arguments: argparse.Namespace, scratch: Path) -> "Matching":
+    from grading import overrides, settings
+    from grading.assignment import Assignment
+    from grading.intake.finding import find_submissions
+    from grading.matching import Matching
+    from grading.moodle import Worksheet
+
+    course = settings.load(arguments.settings)
+    course.limits.seconds = arguments.time_limit or course.limits.seconds
+    arguments.roster = arguments.roster or course.roster
+    usual = overrides.usual_file(arguments.out, arguments.module)
+    chosen = arguments.overrides or (usual if usual.exists() else None)
+    matching = Matching(
+        Assignment.of(course, arguments.module, arguments.title),
+        find_submissions(arguments.submissions, scratch, ignored=_inputs(arguments)),
+        arguments.roster,
+        arguments.worksheet and Worksheet(arguments.worksheet),
+        chosen,
+    )
+    for other in sorted(arguments.out.glob("overrides*")):
+        if not (chosen and other.samefile(chosen)):
+            matching.notices.append(f"{other} was not read. To use it, give --overrides.")
+    return matching
+
+
+def _plan(arguments: argparse.Namespace, matching: "Matching", scratch: Path) -> "Plan":
+    from grading.planning import make_plan
+
+    course = matching.course
+    work = [each.submission.path for each in matching.entries if each.submission]
+    places = [arguments.submissions, scratch, *_inputs(arguments), course.hidden_tests]
+    private = [path.resolve() for path in places if path]
+    private += [path for path in map(Path.resolve, work) if path.parent not in private]
+    return make_plan(course, arguments.module, 0, arguments.unconfined, tuple(private))
+
+
+def _grade(arguments: argparse.Namespace, matching: "Matching", plan: "Plan") -> None:
+    from bowdrill import lock
+    from grading import classroom, jobs, overrides, seed
+    from grading.intake import Unreadable
+    from grading.marking import defences
+    from grading.output.gradebook import CLASS_PAGE, REPORTS, TABLE
+
+    out = arguments.out
+    if warning := lock.warning():
+        print(warning, file=sys.stderr)
+    if not arguments.scheduler:
+        print(f"Confinement: {', '.join(defences(plan)) or 'none'}")
+    own_marks = arguments.overrides or overrides.usual_file(out, arguments.module)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        overrides.start(own_marks, matching.assignment, matching.roster)
+        secret = seed.kept_in(out) if arguments.seed is None else arguments.seed
+    except OSError as error:
+        raise UsageError(f"Cannot write to {out}: {error}") from error
+    mark_all = functools.partial(
+        jobs.mark_all,
+        plan=dataclasses.replace(plan, seed=secret),
+        store=out / ".store",
+        jobs=arguments.jobs,
+        scheduler=arguments.scheduler,
+    )
+    try:
+        grades = classroom.grade_class(matching, mark_all, out)
+    except (OSError, Unreadable) as error:  # a full disk, or a submission removed meanwhile
+        raise ToolFault(f"Grading stopped: {error}. Run it again, and it resumes.") from error
+    print(f"Marks: {out / TABLE}\nThe class: {out / CLASS_PAGE}\nFeedback: {out / REPORTS}")
+    print(f"Your own marks go in: {own_marks}")
+    if faults := sum(grade.status == "error" for grade in grades):
+        raise ToolFault(f"The grader failed on {faults} students' work. See {out / CLASS_PAGE}.")

@@ -1,0 +1,73 @@
+"""What one run grades: some tasks and written questions, due at one time."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from bowdrill.course import Task
+from bowdrill.errors import UsageError
+from grading.settings import Course, Extension, Late
+
+
+@dataclass(frozen=True)
+class Assignment:
+    course: Course
+    title: str
+    tasks: list[Task]
+    questions: dict[str, float]  # the written ones, with their points
+
+    @classmethod
+    def of(cls, course: Course, module: int | None, title: str | None = None) -> "Assignment":
+        tasks = course.tasks(module)
+        modules = {task.module for task in tasks}
+        questions = {name: q.points for name, q in course.written.items() if q.module in modules}
+        usual = course.title if module is None else f"{course.title} module {module}"
+        return cls(course, title or usual, tasks, questions)
+
+    @property
+    def modules(self) -> list[int]:
+        return sorted({task.module for task in self.tasks})
+
+    @property
+    def maxima(self) -> dict[str, float]:
+        return {task.name: task.points for task in self.tasks} | self.questions
+
+    @property
+    def maximum(self) -> float:
+        return sum(self.maxima.values())
+
+    def deadline(self, extensions: Iterable[Extension] = ()) -> datetime | None:
+        """Return when the work is due, for someone who has these extensions."""
+        extensions = list(extensions)
+        deadlines = {self._due(module, extensions) for module in self.modules}
+        if len(deadlines) > 1:
+            whose = f" for {extensions[0].student}" if extensions else ""
+            raise UsageError(
+                f"The modules have different deadlines{whose}. Grade one at a time, with --module."
+            )
+        return deadlines.pop()
+
+    def _due(self, module: int, extensions: list[Extension]) -> datetime | None:
+        if (due := self.course.deadlines.get(module)) is None:
+            return None
+        # Days are counted on the wall clock, so that nine stays nine when the clocks change.
+        due = due.astimezone(self.course.timezone or due.tzinfo)
+        extended = (
+            each.until or due + timedelta(days=each.days or 0)
+            for each in extensions
+            if each.module in (None, module)
+        )
+        return max(datetime.fromisoformat(time.isoformat()) for time in (due, *extended))
+
+
+def days_late(time: datetime, deadline: datetime, policy: Late) -> int:
+    """Count each day that has begun since the deadline and its minutes of grace."""
+    late = time - deadline - timedelta(minutes=policy.grace_minutes)
+    return max(0, math.ceil(late / timedelta(days=1)))
+
+
+def percent_lost(days: int, policy: Late) -> float:
+    if policy.max_days is not None and days > policy.max_days:
+        return 100
+    return min(100, days * policy.percent_per_day)

@@ -1,0 +1,170 @@
+"""Reads a student's own files out of a folder or a zip.
+
+Nothing is ever extracted. Only the Python files of the modules are read, into memory, so no path
+in a zip can lead anywhere, and a bundled virtual environment costs nothing.
+"""
+
+import contextlib
+import functools
+import io
+import os
+import re
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from bowdrill import course
+from bowdrill.tree import PACKAGES
+
+MAX_ZIP_MB = 200
+MAX_FILE_BYTES = 1_000_000
+MAX_TOTAL_BYTES = 10_000_000
+MAX_FILES = 500
+MAX_ENTRIES = 200_000  # of any kind, read or not
+MAX_DEPTH = 4  # folders above the modules
+
+# A module's folder, or a Python file directly in it: a task, or a helper of the student's own.
+OWN = re.compile(rf"(?P<top>(?:[^/]+/)*)(?P<file>(?:{'|'.join(PACKAGES)})(?:/\w+\.py)?)")
+# What browsers and Canvas add to a name that they have seen before: "a (1).py" and "a-1.py".
+REPEATED = re.compile(r"(?: ?\(\d+\)|-\d+)+(?=\.py$)")
+
+
+class Unreadable(Exception):
+    """A submission that cannot be graded as it is. That is not the same as a zero."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file in a folder, a zip or a commit."""
+
+    name: str
+    open: Callable[[], IO[bytes]]
+    is_link: bool = False  # it could point at the reference, or at a classmate's work
+
+
+def read_submission(path: Path, max_zip_mb: float = MAX_ZIP_MB) -> dict[str, bytes]:
+    """Return a student's files by their paths from the top of a tree."""
+    with reading():
+        if not path.is_dir():
+            return _read_zip(path, max_zip_mb)
+        members = list(counted(_walk(path)))
+        zips = [member.name for member in members if member.name.lower().endswith(".zip")]
+        if zips and not any(OWN.fullmatch(member.name) for member in members):
+            if len(zips) > 1:
+                raise Unreadable(f"it holds several zips, such as {min(zips)} and {max(zips)}")
+            return _read_zip(path / zips[0], max_zip_mb)
+        return own_files(members)
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:  # its text would show the instructor's folders
+        raise Unreadable(f"it cannot be read: {error.strerror}") from error
+    except (EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise Unreadable(f"it is damaged or locked: {error}") from error
+
+
+def is_litter(name: str) -> bool:
+    litter = ("__MACOSX", "__pycache__", "site-packages", "node_modules", "Thumbs.db")
+    return name.startswith(".") or name in litter
+
+
+def on_disk(name: str, path: Path) -> Member:
+    return Member(name, lambda: path.open("rb"), path.is_symlink())
+
+
+def counted(members: Iterable[Member]) -> Iterator[Member]:
+    for count, member in enumerate(members):
+        if count == MAX_ENTRIES:
+            raise Unreadable(f"it holds more than {MAX_ENTRIES:,} files")
+        yield member
+
+
+def own_files(members: Iterable[Member]) -> dict[str, bytes]:
+    """Read the topmost set of module folders or, failing that, loose files named after tasks."""
+    tasks = {Path(task.file).name: task.file for task in course.load().values()}
+    trees: dict[str, dict[str, Member]] = {}
+    loose: dict[str, dict[str, Member]] = {}
+    for member in counted(members):
+        *folders, name = member.name.split("/")
+        if any(map(is_litter, folders)):
+            continue
+        if match := OWN.fullmatch(member.name):
+            if member.is_link or name.endswith(".py"):
+                trees.setdefault(match["top"], {})[match["file"]] = member
+        elif file := tasks.get(REPEATED.sub("", name)):
+            beside = loose.setdefault(member.name.removesuffix(name), {})
+            if beside.setdefault(file, member) is not member:
+                beside[f"{file} again"] = member
+    if not (found := trees or loose):
+        raise Unreadable(f"it has no Python file in a module folder such as {PACKAGES[0]}")
+    depth = min(top.count("/") for top in found)
+    top, *rivals = sorted(top for top in found if top.count("/") == depth)
+    if rivals:
+        raise Unreadable(f"it holds more than one workspace: {top} and {rivals[0]}")
+    return _contents(found[top])
+
+
+def _contents(members: dict[str, Member]) -> dict[str, bytes]:
+    if len(members) > MAX_FILES:
+        raise Unreadable(f"its modules have more than {MAX_FILES} files")
+    files: dict[str, bytes] = {}
+    for file, member in sorted(members.items()):
+        if member.is_link:
+            raise Unreadable(f"{file} is a symbolic link, and links are never followed")
+        if file.endswith(" again"):
+            raise Unreadable(f"it holds two versions of {file.removesuffix(' again')}")
+        with member.open() as stream:
+            files[file] = stream.read(MAX_FILE_BYTES + 1)
+        if len(files[file]) > MAX_FILE_BYTES:
+            raise Unreadable(f"{file} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+        if sum(map(len, files.values())) > MAX_TOTAL_BYTES:
+            raise Unreadable(f"its modules are larger than the limit of {MAX_TOTAL_BYTES:,} bytes")
+    return files
+
+
+def _walk(folder: Path, prefix: str = "") -> Iterator[Member]:
+    descend = prefix.count("/") <= MAX_DEPTH
+    with os.scandir(folder / prefix) as entries:
+        for entry in entries:
+            if is_litter(entry.name):
+                continue
+            if entry.is_symlink() or entry.is_file():
+                yield on_disk(prefix + entry.name, Path(entry))
+            elif descend and entry.is_dir():
+                yield from _walk(folder, f"{prefix}{entry.name}/")
+
+
+class _ZipOnDisk(io.FileIO):
+    """zipfile reads the whole list of members at once, and spends much memory on a long one."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if (size or 0) > 100 * MAX_ENTRIES:
+            raise Unreadable("the zip lists too many files")
+        return super().read(size)
+
+
+def _read_zip(path: Path, max_mb: float) -> dict[str, bytes]:
+    if path.is_symlink():
+        raise Unreadable("the zip is a symbolic link, and links are never followed")
+    if (size := path.stat().st_size / 1e6) > max_mb:
+        raise Unreadable(f"the zip has {size:,.1f} MB, which is past the limit of {max_mb:g} MB")
+    with _ZipOnDisk(path) as file, zipfile.ZipFile(file) as archive:
+        return own_files(_zipped(archive, info) for info in archive.infolist())
+
+
+def _zipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Member:
+    name = info.filename.replace("\\", "/").removeprefix("./")
+    if ".." in name.split("/"):
+        raise Unreadable(f"the zip has a path that leads out of it: {name[:100]!r}")
+    # zipfile puts no bound on what a few bytes of any other method expand to.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise Unreadable("the zip uses an unusual compression. `bowdrill submit` makes a plain one")
+    is_link = stat.S_ISLNK(info.external_attr >> 16)
+    return Member(name.lstrip("/"), functools.partial(archive.open, info), is_link)

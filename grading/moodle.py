@@ -1,0 +1,135 @@
+"""Moodle's grading worksheet: who the participants are, when they handed in, and the import file.
+
+Its headings are in the instructor's language, but the order of its columns is fixed:
+
+    identifier, name, [email...], status, [group...], grade, maximum, [state], can be changed,
+    modified (submission), [online text], modified (grade), [comments]
+
+So the columns are found by what they hold, counting from the maximum.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from bowdrill.errors import UsageError
+from grading import extras
+from grading.roster import Roster, Student
+from grading.settings import in_zone
+from grading.tables import Grid, fold, number, read_table, write_table
+
+IDENTIFIER = re.compile(r"\D+?(\d+)")  # "Participant 123", "Teilnehmer/in123"
+DECIMAL = re.compile(r"\d+([.,]\d+)?")
+TIME = re.compile(r"-|(?=.*\d{2}).{0,60}\d[:.h]\d\d.{0,12}")  # "-" stands for never
+
+
+@dataclass(frozen=True)
+class Participant:
+    line: int
+    identifier: str
+    name: str  # empty under anonymous marking
+    email: str
+    details: tuple[str, ...]  # the other cells before the grade, among them any group's name
+    submitted: str
+    graded: str
+
+
+class Worksheet:
+    def __init__(self, path: Path) -> None:
+        expected = "rows that begin like `Participant 123`: use Moodle's Download grading worksheet"
+        self.table = table = read_table(path, _find_header, expected)
+        columns = list(zip(*(cells for _, cells in table.rows)))
+        maxima = [i for i, cells in enumerate(columns) if all(map(DECIMAL.fullmatch, cells))]
+        times = [i for i, cells in enumerate(columns) if all(map(TIME.fullmatch, cells))]
+        top = max(maxima, default=0)
+        times = [index for index in times if index > top]
+        if top < 3 or len(times) < 2 or len(set(map(_decimal, columns[top]))) > 1:
+            raise UsageError(
+                f"{path} lacks a maximum grade in points, or the two columns of times after it. "
+                "Download the grading worksheet again, and leave its columns as they are."
+            )
+        self.maximum = _decimal(columns[top][0])
+        self.header = [table.header[index] for index in (0, 1, top - 1, times[1])]
+        self.participants: dict[str, Participant] = {}
+        for line, cells in table.rows:
+            if not (match := IDENTIFIER.fullmatch(cells[0])) or match[1] in self.participants:
+                raise table.fault(line, f"{cells[0]!r} is not a new participant's identifier.")
+            name, *details = cells[1 : top - 1] if top > 3 else [""]
+            email = next((cell for cell in details if "@" in cell), "")
+            self.participants[match[1]] = Participant(
+                line, cells[0], name, email, tuple(details), cells[times[0]], cells[times[1]]
+            )
+
+    def roster(self) -> Roster:
+        """Return the class, for an instructor who has no other list of it."""
+        everyone = self.participants.values()
+        return Roster(Student(each.email or each.identifier, each.name) for each in everyone)
+
+    def students(self, roster: Roster) -> dict[Participant, Student]:
+        """Return the participants who are clearly one student of the roster, and no other is."""
+        found = {}
+        for each in self.participants.values():
+            matches = roster.find(each.identifier) or roster.find(each.email)
+            # A namesake with another address is someone else.
+            matches = matches or [
+                student
+                for student in roster.find(each.name)
+                if not (each.email and "@" in "".join((student.id, *student.aliases)))
+            ]
+            if len(matches) == 1:
+                found[each] = matches[0]
+        students = list(found.values())
+        return {each: student for each, student in found.items() if students.count(student) == 1}
+
+    def senders(self, name: str, number: str) -> list[Participant]:
+        """Return who sent a folder. A group's has the group's number, which may be anyone's too."""
+        group = [p for p in self.participants.values() if fold(name) in map(fold, p.details)]
+        one = self.participants.get(number)
+        if one and (fold(name) in fold(one.name) or fold(name) in fold(one.identifier)):
+            return [one]
+        return group
+
+    def time(self, participant: Participant, zone: ZoneInfo | None) -> datetime | None:
+        if (text := participant.submitted) == "-":
+            return None
+        dateparser = extras.load("dateparser", "Reading the worksheet's times")
+        try:
+            if re.search(r"\d+[/.-]\d+[/.-]\d+", text):  # a spreadsheet's doing: 3/4 may be 4/3
+                return in_zone(_iso(text), zone)
+            if time := dateparser.parse(text, settings={"STRICT_PARSING": True}):
+                return in_zone(time, zone)
+            raise ValueError(f"{text!r} is not understood. Download the worksheet in English")
+        except ValueError as error:
+            raise self.table.fault(participant.line, f"{error}.") from error
+
+    def write(self, path: Path, shares: Mapping[Participant, float]) -> None:
+        """Write the import file. Moodle leaves a participant alone if their grade is empty."""
+        rows = (
+            [each.identifier, each.name, self._grade(shares.get(each)), each.graded]
+            for each in self.participants.values()
+        )
+        write_table(path, [self.header, *rows])
+
+    def _grade(self, share: float | None) -> str:
+        return number(None if share is None else share * self.maximum)
+
+
+def _find_header(grid: Grid) -> tuple[int, int]:
+    for index, (_, cells) in enumerate(grid[1:30]):
+        if len(cells) >= 7 and IDENTIFIER.fullmatch(cells[0]) and all(grid[index][1][:7]):
+            return len(grid[index][1]), index
+    return 0, 0
+
+
+def _decimal(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def _iso(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text!r} has two readings. Use the file as Moodle gives it") from None

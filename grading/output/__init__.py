@@ -1,0 +1,1 @@
+"""Writes a run down: `gradebook` the marks, `imports` the platforms' files, `similarity` leads."""

@@ -1,0 +1,152 @@
+"""The folder of marks: a report for each student as they are graded, and then the class's."""
+
+import hashlib
+import itertools
+import json
+import re
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from bowdrill.checking import diagnosing
+from grading.assignment import Assignment
+from grading.marking import Mark
+from grading.output.pages import write_page
+from grading.roster import Student
+from grading.scoring import Grade
+from grading.tables import write_table
+
+VERSION = 1
+TABLE = "grades.csv"
+CANVAS = "canvas-import.csv"
+MOODLE = "moodle-import.csv"
+CLASS_PAGE = "class.html"
+REPORTS = "reports"
+WRITTEN = (TABLE, CANVAS, MOODLE, CLASS_PAGE, "similarity.csv", "similarity.html", REPORTS)
+FAULT = "The grader failed here. That is no fault of yours, and this task has no mark yet."
+
+
+class Gradebook:
+    """Keeps the grades and some counts. The feedback, which may be long, goes straight to disk."""
+
+    def __init__(self, folder: Path, assignment: Assignment) -> None:
+        self.folder, self.assignment = folder, assignment
+        self.grades: list[Grade] = []
+        self.verdicts: dict[str, Counter[str]] = {task.name: Counter() for task in assignment.tasks}
+        self.mistakes: Counter[tuple[str, str]] = Counter()
+
+    def begin(self) -> Path | None:
+        """Move an earlier run aside, so that it is neither lost nor mistaken for this one."""
+        old = [self.folder / name for name in WRITTEN if (self.folder / name).exists()]
+        numbered = (self.folder / "earlier" / str(number) for number in itertools.count(1))
+        archive = next(path for path in numbered if not path.exists())
+        for path in old:
+            archive.mkdir(parents=True, exist_ok=True)
+            path.rename(archive / path.name)
+        (self.folder / REPORTS).mkdir(parents=True)
+        return archive if old else None
+
+    def count(self, marks: list[Mark]) -> None:
+        for mark in marks:
+            self.verdicts[mark.task.name][mark.status] += 1
+            if mark.status == "failed":
+                self.mistakes[mark.task.name, _mistake(mark)] += 1
+
+    def add(self, grade: Grade, marks: list[Mark]) -> None:
+        self.grades.append(grade)
+        report = self._report(grade, marks)
+        stem = f"{REPORTS}/{file_name(grade.student)}"
+        text = json.dumps(report, indent=2) + "\n"
+        (self.folder / f"{stem}.json").write_text(text, encoding="utf-8")
+        write_page(self.folder / f"{stem}.html", "student.html", **report)
+
+    def finish(self, notices: list[str]) -> None:
+        maxima, maximum = self.assignment.maxima, self.assignment.maximum
+        header = ["student", "total", "max", *maxima, "status", "penalty", "name"]
+        rows = (
+            (
+                g.student.id,
+                g.total,
+                maximum,
+                *g.points.values(),
+                g.status,
+                g.penalty,
+                g.student.name,
+            )
+            for g in self.grades
+        )
+        write_table(self.folder / TABLE, [header, *rows])
+        write_page(
+            self.folder / CLASS_PAGE,
+            "class.html",
+            title=self.assignment.title,
+            max=maximum,
+            grades=self.grades,
+            totals=sorted(grade.total for grade in self.grades if grade.total is not None),
+            statuses=Counter(grade.status for grade in self.grades),
+            verdicts=self.verdicts,
+            mistakes=sorted(self.mistakes.items(), key=lambda item: (-item[1], item[0]))[:15],
+            notices=notices,
+            file_name=file_name,
+        )
+
+    def _report(self, grade: Grade, marks: list[Mark]) -> dict[str, Any]:
+        """Everything here is handed to the student: no notes, no seed, no other student's name."""
+        entry, submission = grade.entry, grade.entry.submission
+        maxima = self.assignment.maxima
+
+        def item(name: str) -> dict[str, Any]:
+            return {"name": name, "points": grade.points[name], "max": maxima[name]}
+
+        return {
+            "version": VERSION,
+            "assignment": self.assignment.title,
+            "student": grade.student.id,
+            "name": grade.student.name,
+            "status": grade.status,
+            "message": grade.message,
+            "comment": grade.override.comment,
+            "total": grade.total,
+            "max": self.assignment.maximum,
+            "penalty": grade.penalty,
+            "days_late": entry.days_late,
+            "deadline": self._shown(entry.deadline),
+            "submitted": self._shown(submission.time) if submission else None,
+            "commit": submission.commit if submission else None,
+            "tasks": [
+                {
+                    **item(mark.task.name),
+                    "module": mark.task.module,
+                    "title": mark.task.title,
+                    "status": mark.status,
+                    "cause": mark.cause,
+                    "diagnosis": mark.diagnosis,
+                    "message": FAULT if mark.status == "error" else mark.message,
+                    "stand_ins": mark.stand_ins,
+                    "overridden": mark.task.name in grade.override.points,
+                }
+                for mark in marks
+            ],
+            "written": [item(name) for name in self.assignment.questions],
+        }
+
+    def _shown(self, time: datetime | None) -> str | None:
+        if time is None:
+            return None
+        return time.astimezone(self.assignment.course.timezone or time.tzinfo).isoformat(" ")
+
+
+def file_name(student: Student) -> str:
+    """Return a name that every system can store, and that is this student's alone."""
+    name = re.sub(r'[\x00-\x1f<>:"/\\|?*%]|^\.', lambda bad: f"%{ord(bad[0]):02X}", student.id)
+    if len(name.encode()) > 200:
+        return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return name
+
+
+def _mistake(mark: Mark) -> str:
+    for diagnosis in diagnosing.load(mark.task)[1] if mark.diagnosis else ():
+        if diagnosis.name == mark.diagnosis:
+            return diagnosis.says
+    return f"No diagnosis (cause: {mark.cause or 'test'})."

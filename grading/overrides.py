@@ -1,0 +1,87 @@
+"""The instructor's own decisions, in a table that the grader reads and never writes over."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from bowdrill.errors import UsageError
+from grading.assignment import Assignment
+from grading.roster import Roster, Student
+from grading.settings import has_time_of_day, in_zone, nearest
+from grading.tables import fold, header_with, read_table, write_table
+
+WORDS = ("submitted", "submission", "comment")
+UNREAD = ("name", "note")  # for the instructor's own eyes
+
+
+@dataclass
+class Override:
+    points: dict[str, float] = field(default_factory=dict)  # for tasks and written questions
+    total: float | None = None
+    excused: bool = False
+    submitted: datetime | None = None
+    submission: str = ""  # the name of the file or folder that counts
+    comment: str = ""
+
+
+def usual_file(out: Path, module: int | None) -> Path:
+    """Each module has its own, so that a total set for one is never taken for another's."""
+    return out / ("overrides.csv" if module is None else f"overrides-module{module}.csv")
+
+
+def start(path: Path, assignment: Assignment, roster: Roster) -> None:
+    """Write a table for the instructor to fill in, unless there is one."""
+    if not path.exists():
+        header = ["student", "name", *assignment.questions, "total", *WORDS, "note"]
+        blanks = [""] * (len(header) - 2)
+        write_table(path, [header, *([each.id, each.name, *blanks] for each in roster.students)])
+
+
+def load(path: Path, assignment: Assignment, roster: Roster) -> dict[Student, Override]:
+    known = {fold(name): name for name in ("student", "total", *WORDS, *UNREAD, *assignment.maxima)}
+    table = read_table(path, header_with(known, ["student"]), "a column named student")
+    cells_given: dict[tuple[Student, str], str] = {}
+    overrides: dict[Student, Override] = {}
+    for line, cells in table.rows:
+        row: dict[str, str] = {}
+        for heading, cell in zip(table.header, cells):
+            if cell and fold(heading) not in known:
+                advice = nearest(heading, known.values())
+                raise UsageError(f"{path}: the column {heading!r} is not of this run. {advice}")
+            if cell and row.setdefault(known[fold(heading)], cell) != cell:
+                raise table.fault(line, f"two columns named {heading!r} disagree.")
+        who = row.pop("student", "")
+        if not (row := {column: cell for column, cell in row.items() if column not in UNREAD}):
+            continue
+        if not who:
+            raise table.fault(line, "it names no student.")
+        student = roster.only(who, f"{path}, line {line}")
+        for column, cell in row.items():
+            if cells_given.setdefault((student, column), cell) != cell:
+                raise table.fault(line, f"{who} has another {column} above. Keep one.")
+            try:
+                _set(overrides.setdefault(student, Override()), column, cell, assignment)
+            except ValueError as error:
+                raise table.fault(line, f"{column}: {error}.") from error
+    return overrides
+
+
+def _set(override: Override, column: str, cell: str, assignment: Assignment) -> None:
+    if column == "submitted":
+        time = datetime.fromisoformat(str(has_time_of_day(cell)))
+        override.submitted = in_zone(time, assignment.course.timezone)
+    elif column in WORDS:
+        setattr(override, column, cell)
+    elif column == "total" and cell.casefold() in ("ex", "excused"):
+        override.excused = True
+    elif column == "total":
+        override.total = _points(cell, assignment.maximum)
+    else:
+        override.points[column] = _points(cell, assignment.maxima[column])
+
+
+def _points(cell: str, maximum: float) -> float:
+    if re.fullmatch(r"\d*[.,]?\d+", cell) and (points := float(cell.replace(",", "."))) <= maximum:
+        return points
+    raise ValueError(f"{cell!r} is not a number from 0 to {maximum:g}")
