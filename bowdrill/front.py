@@ -5,7 +5,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -14,45 +13,27 @@ import numpy as np
 
 from bowdrill import course
 from module0_operators.given.dtypes import DType
-from module2_tensors.given import (
-    autograd,
-    creation,
-    distributions,
-    joining,
-    logic,
-    products,
-    randomness,
-)
-from module2_tensors.given.later import from_module4, with_numpy_names
+from module2_tensors.given import joining, methods
 from module2_tensors.given.tensor import Device, Size, Tensor
 
 # `torch.name(input, ...)` is `input.name(...)`.
-METHODS = """
-    abs add addcdiv addcmul all allclose amax amin any argmax argmin argsort bernoulli bmm ceil
-    chunk clamp clip clone cos cumprod cumsum detach diagonal div dot eq equal erf exp flatten flip
-    floor floor_divide gather ge gt index_select is_floating_point isclose isfinite isinf isnan le
-    lerp log log10 log1p log2 log_softmax logical_and logical_not logical_or logical_xor logsumexp
-    lt masked_fill matmul max maximum mean min minimum mm mul multinomial mv narrow ne neg nonzero
-    norm numel outer permute prod reciprocal relu remainder repeat_interleave reshape round rsqrt
-    scatter scatter_add select sigmoid sign sin softmax sort split sqrt square squeeze std sub
-    sum t tanh topk transpose tril triu unbind unflatten unsqueeze var
-"""
-FUNCTIONS = {
-    creation: "tensor as_tensor from_numpy full zeros ones empty arange linspace eye "
-    "full_like zeros_like ones_like empty_like FloatTensor LongTensor",
-    distributions: "rand randn randint randperm normal rand_like randn_like",
-    randomness: "Generator default_generator manual_seed",
-    autograd: "no_grad enable_grad inference_mode set_grad_enabled is_grad_enabled",
-    logic: "where",
-    products: "einsum",
+METHODS = " ".join([*methods.FUNCTIONS.values(), "is_floating_point log_softmax numel softmax"])
+# Each file is loaded on first use, so that unfinished work in it does not get in the way.
+FILES = {
+    "module2_tensors.given.creation": """arange as_tensor empty empty_like eye FloatTensor
+        from_numpy full full_like linspace LongTensor ones ones_like tensor zeros zeros_like""",
+    "module2_tensors.given.distributions": """normal rand rand_like randint randn randn_like
+        randperm""",
+    "module2_tensors.given.randomness": "default_generator Generator manual_seed",
+    "module2_tensors.given.autograd": """enable_grad inference_mode is_grad_enabled no_grad
+        set_grad_enabled""",
+    "module2_tensors.given.logic": "where",
+    "module2_tensors.given.products": "einsum",
+    "module3_kernels.given.api": "jit",
+    "module4_nn.given.checkpoints": "load save",
+    "bowdrill.explaining": "explain",
 }
-# Loaded on first use, so that unfinished work in a later module does not get in the way.
-LATER = {
-    "jit": "module3_kernels.given.api",
-    "explain": "bowdrill.explaining",
-    "save": "module4_nn.given.checkpoints",
-    "load": "module4_nn.given.checkpoints",
-}
+LATER = {name: file for file, names in FILES.items() for name in names.split()}
 
 
 def _as_function(name: str) -> Callable[..., Any]:
@@ -65,19 +46,14 @@ def _as_function(name: str) -> Callable[..., Any]:
     return function
 
 
-def _from_softmax_task(name: str, x: Tensor, dim: int) -> Tensor:
-    return getattr(import_module("module4_nn.softmax"), name)(x, dim)
-
-
 NAMES: dict[str, Any] = {
     **{name: _as_function(name) for name in METHODS.split()},
-    **{name: getattr(file, name) for file, names in FUNCTIONS.items() for name in names.split()},
     **{dtype.value: dtype for dtype in DType},
     **{"long": DType.int64, "float": DType.float32, "double": DType.float64, "dtype": DType},
     **{"Tensor": Tensor, "Size": Size, "device": Device},
     **{"pi": math.pi, "inf": math.inf, "nan": math.nan, "finfo": np.finfo},
-    **dict.fromkeys(("cat", "concat", "concatenate"), with_numpy_names(joining.cat)),
-    "stack": with_numpy_names(joining.stack),
+    **dict.fromkeys(("cat", "concat", "concatenate"), methods.with_numpy_names(joining.cat)),
+    "stack": methods.with_numpy_names(joining.stack),
     "pow": lambda input, exponent: input**exponent,
     "backends": SimpleNamespace(mps=SimpleNamespace(is_available=lambda: False)),
     "is_tensor": lambda obj: isinstance(obj, Tensor),
@@ -85,13 +61,12 @@ NAMES: dict[str, Any] = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in LATER:
-        return getattr(import_module(LATER[name]), name)
-    if name not in NAMES:
+    if name not in NAMES and name not in LATER:
         raise AttributeError(f"torch.{name} is not supported; docs/pytorch.md lists what is")
-    return NAMES[name]
+    return NAMES[name] if name in NAMES else getattr(import_module(LATER[name]), name)
 
 
-from_module4.update({n: partial(_from_softmax_task, n) for n in ("softmax", "log_softmax")})
+for method in "softmax", "log_softmax":  # Module 2 may not import these from module 4.
+    setattr(Tensor, method, methods.Later("module4_nn.softmax", method))
 if course.is_released(3):  # Until then, tensors run on the plain Python back end.
     import_module("module3_kernels.given.devices").install()

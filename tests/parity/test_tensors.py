@@ -169,6 +169,7 @@ LOGIC = [
     Case("n < 2, n <= 2, n > 2, n >= 2, n == 2, n != 2, 2 < n, n < 2.5", n=WHOLE),
     Case("x.lt(y), x.le(y), x.gt(y), x.ge(y), x.eq(y), x.ne(y)", x=X, y=Y),
     Case("c = n > 0; b & c, b | c, b ^ c, ~b, True & b, n & 6, ~n", n=WHOLE, b=MASK),
+    Case("n.bitwise_and(6), n.bitwise_or(3), b.bitwise_xor(b), b.bitwise_not()", n=WHOLE, b=MASK),
     Case("b.logical_and(n), b.logical_or(n), b.logical_xor(n), n.logical_not()", n=WHOLE, b=MASK),
     Case(
         "e.isnan(), e.isinf(), e.isfinite(), e >= e, e.isclose(e + 1e-6), "

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given import compute
+from module2_tensors.given import compute, shapes
 from module2_tensors.given.errors import DTypeError, ShapeError
-from module2_tensors.given.shapes import as_shape
 from module2_tensors.given.tensor import Size, Tensor, as_device
 from module2_tensors.layout import Shape, contiguous
 
@@ -66,12 +65,8 @@ class TensorType:
 FloatTensor, LongTensor = TensorType(DType.float32), TensorType(DType.int64)
 
 
-def from_sizes_or_data(*arguments: Any) -> Tensor:
-    return FloatTensor(*arguments)
-
-
 def checked_shape(sizes: Any) -> Shape:
-    if min(shape := as_shape(sizes), default=0) < 0:
+    if min(shape := shapes.as_shape(sizes), default=0) < 0:
         raise ShapeError(f"a tensor cannot have the shape {shape}")
     return shape
 
@@ -86,11 +81,11 @@ def full(
 
 
 def zeros(*sizes: Any, size: Shape = (), **options: Any) -> Tensor:
-    return full(as_shape(sizes or size), 0.0, **options)
+    return full(sizes or size, 0.0, **options)
 
 
 def ones(*sizes: Any, size: Shape = (), **options: Any) -> Tensor:
-    return full(as_shape(sizes or size), 1.0, **options)
+    return full(sizes or size, 1.0, **options)
 
 
 def _along_line(
@@ -135,5 +130,5 @@ def like(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 empty = zeros  # Any values would do, and these are the same on every run.
-new_tensor, new_full, new_zeros, new_ones = new(tensor), new(full), new(zeros), new(ones)
-full_like, zeros_like, ones_like, empty_like = like(full), like(zeros), like(ones), like(empty)
+new_tensor, new_full, new_zeros, new_ones, new_empty = map(new, (tensor, full, zeros, ones, empty))
+full_like, zeros_like, ones_like, empty_like = map(like, (full, zeros, ones, empty))

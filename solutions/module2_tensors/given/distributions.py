@@ -1,37 +1,34 @@
 """PyTorch's random functions, from `randomness`. The numbers are our own, not PyTorch's."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given import randomness
-from module2_tensors.given.creation import checked_shape, like
+from module2_tensors.given import creation, randomness
 from module2_tensors.given.errors import DomainError, DTypeError, ShapeError
 from module2_tensors.given.indices import demand
-from module2_tensors.given.randomness import Generator
 from module2_tensors.given.tensor import Tensor, as_device
-from module2_tensors.layout import Shape
+
+Generator = randomness.Generator | None
 
 
-def _maker(name: str, draw: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def make(
-        *sizes: Any, size: Shape = (), generator: Generator | None = None,
-        dtype: DType | None = None, device: str | None = None, requires_grad: bool = False,
-    ) -> Tensor:  # fmt: skip
-        if not (dtype := dtype or DType.float32).is_floating_point:
-            raise DTypeError(f"{name}: cannot draw {dtype}; use randint")
-        out = draw(checked_shape(sizes or size), dtype, as_device(device), generator)
-        return out.requires_grad_(requires_grad)
-
-    return make
+def _floats(
+    draw: Callable[..., Tensor], *sizes: Any, size: Any = (), generator: Generator = None,
+    dtype: DType | None = None, device: str | None = None, requires_grad: bool = False,
+) -> Tensor:  # fmt: skip
+    if not (dtype := dtype or DType.float32).is_floating_point:
+        raise DTypeError(f"rand, randn: cannot draw {dtype}; use randint")
+    out = draw(creation.checked_shape(sizes or size), dtype, as_device(device), generator)
+    return out.requires_grad_(requires_grad)
 
 
-rand, randn = _maker("rand", randomness.uniform), _maker("randn", randomness.normal)
-rand_like, randn_like = like(rand), like(randn)
+rand, randn = partial(_floats, randomness.uniform), partial(_floats, randomness.normal)
+rand_like, randn_like = creation.like(rand), creation.like(randn)
 
 
 def randint(
-    low: Any = 0, high: Any = None, size: Any = None, *, generator: Generator | None = None,
+    low: Any = 0, high: Any = None, size: Any = None, *, generator: Generator = None,
     dtype: DType | None = None, device: str | None = None,
 ) -> Tensor:  # fmt: skip
     """Draw from `low` up to but not including `high`. `randint(high, size)` starts at 0."""
@@ -39,7 +36,8 @@ def randint(
     low, high = (0, int(low)) if high is None else (int(low), int(high))
     if low >= high:
         raise DomainError(f"randint: there are no integers from {low} up to {high}")
-    bits = randomness.bits(checked_shape(size), as_device(device), generator)
+    shape, device = creation.checked_shape(size), as_device(device)
+    bits = randomness.bits(shape, device=device, generator=generator)
     return (bits % (high - low) + low).to(dtype)
 
 
@@ -53,13 +51,13 @@ def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) ->
     return (noise * std + mean).detach().requires_grad_(requires_grad)
 
 
-def bernoulli(x: Tensor, *, generator: Generator | None = None) -> Tensor:
+def bernoulli(x: Tensor, *, generator: Generator = None) -> Tensor:
     demand((x >= 0) & (x <= 1), DomainError, "bernoulli: probabilities must be from 0 to 1")
     return (rand_like(x, generator=generator) < x).to(x.dtype)
 
 
 def multinomial(
-    x: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+    x: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator = None
 ) -> Tensor:
     """Draw indices along the last axis, each as often as its weight says."""
     if x.ndim not in (1, 2) or num_samples < 1 or (num_samples > x.size(-1) and not replacement):
@@ -80,15 +78,13 @@ def multinomial(
     return found
 
 
-def uniform_(
-    x: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None
-) -> Tensor:
+def uniform_(x: Tensor, a: float = 0, b: float = 1, *, generator: Generator = None) -> Tensor:
     return x.copy_(rand_like(x, generator=generator) * (b - a) + a)
 
 
-def normal_(x: Tensor, mean: float = 0, std: float = 1, *, generator: Any = None) -> Tensor:
+def normal_(x: Tensor, mean: float = 0, std: float = 1, *, generator: Generator = None) -> Tensor:
     return x.copy_(randn_like(x, generator=generator) * std + mean)
 
 
-def bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator | None = None) -> Tensor:
+def bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator = None) -> Tensor:
     return x.copy_(bernoulli(x.new_zeros(x.shape, dtype=DType.float32) + p, generator=generator))

@@ -1,16 +1,12 @@
 """Joining tensors, which copies, and cutting them apart, which does not."""
 
-import math
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
 from module0_operators.given.dtypes import widest
-from module2_tensors.given import compute
-from module2_tensors.given.backend import identity
+from module2_tensors.given import backend, compute, indices, shapes
 from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.indices import one_axis
-from module2_tensors.given.shapes import as_shape, narrow, select
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import contiguous
 from module2_tensors.recording import record
@@ -28,21 +24,21 @@ def _listed(operation: str, tensors: Sequence[Tensor]) -> list[Tensor]:
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along an axis. As in PyTorch, one of shape (0,) fits anywhere."""
     parts = [x for x in _listed("cat", tensors) if x.shape != (0,)] or [tensors[0]]
-    axis = one_axis("cat", dim, parts[0].ndim)
+    axis = indices.one_axis("cat", dim, parts[0].ndim)
     if not parts[0].ndim or len({(x.ndim, replaced(x.shape, axis)) for x in parts}) > 1:
         raise ShapeError(f"cat: shapes {[x.shape for x in parts]} do not join along axis {dim}")
     sizes = [x.shape[axis] for x in parts]
     layout = contiguous(replaced(parts[0].shape, axis, sum(sizes)))
-    dtype = widest(*(x.dtype for x in tensors))
-    out = compute.allocate(layout, dtype, compute.device_of("cat", parts))
+    device = compute.one_device("cat", (x.storage.device for x in parts))
+    out = compute.allocate(layout, widest(*(x.dtype for x in tensors)), device)
     for x, place in zip(parts, split(out, sizes, axis), strict=True):
-        compute.map(identity, x, out=place)
+        compute.map(backend.identity, x, out=place)
     return record("cat", out, parts, lambda grad_out: split(grad_out, sizes, axis))
 
 
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    if len(shapes := {x.shape for x in _listed("stack", tensors)}) > 1:
-        raise ShapeError(f"stack: the shapes must be equal, not {sorted(shapes)}")
+    if len(found := {x.shape for x in _listed("stack", tensors)}) > 1:
+        raise ShapeError(f"stack: the shapes must be equal, not {sorted(found)}")
     return cat([x.unsqueeze(dim) for x in tensors], dim)
 
 
@@ -54,21 +50,21 @@ def split(x: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Ten
         sizes = [min(sizes, total - start) for start in starts] or [0]
     if sum(sizes) != total:
         raise ShapeError(f"split: {split_size} does not divide up axis {dim} of shape {x.shape}")
-    return tuple(narrow(x, dim, *piece) for piece in zip(accumulate(sizes, initial=0), sizes))
+    return tuple(x.narrow(dim, *piece) for piece in zip(accumulate(sizes, initial=0), sizes))
 
 
 def chunk(x: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     if chunks < 1:
         raise ShapeError(f"chunk: there must be at least one chunk, not {chunks}")
-    return split(x, math.ceil(x.size(dim) / chunks) or [0] * chunks, dim)
+    return split(x, (x.size(dim) + chunks - 1) // chunks or [0] * chunks, dim)
 
 
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    return tuple(select(x, dim, index) for index in range(x.size(dim)))
+    return tuple(x.select(dim, index) for index in range(x.size(dim)))
 
 
 def repeat(x: Tensor, *repeats: Any) -> Tensor:
-    counts = as_shape(repeats)
+    counts = shapes.as_shape(repeats)
     if len(counts) < x.ndim or min(counts, default=0) < 0:
         raise ShapeError(f"repeat: {counts} must give a count for each axis of shape {x.shape}")
     axes = list(zip(counts, (1,) * (len(counts) - x.ndim) + x.shape, strict=True))
@@ -80,6 +76,7 @@ def repeat(x: Tensor, *repeats: Any) -> Tensor:
 def repeat_interleave(x: Tensor, repeats: int, dim: int | None = None) -> Tensor:
     if not isinstance(repeats, int):
         raise NotImplementedError("repeat_interleave: repeats must be one integer")
-    x, axis = (x.flatten(), 0) if dim is None else (x, one_axis("repeat_interleave", dim, x.ndim))
+    x = x.flatten() if dim is None else x
+    axis = indices.one_axis("repeat_interleave", dim or 0, x.ndim)
     counts = replaced((1,) * x.ndim, axis, 1, repeats)
     return repeat(x.unsqueeze(axis + 1), counts).flatten(axis, axis + 1)
