@@ -129,6 +129,6 @@ def like(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lambda input, *args, **options: new(make)(input, input.shape, *args, **options)
 
 
-empty = zeros  # Any values would do, and these are the same on every run.
-new_tensor, new_full, new_zeros, new_ones, new_empty = map(new, (tensor, full, zeros, ones, empty))
-full_like, zeros_like, ones_like, empty_like = map(like, (full, zeros, ones, empty))
+new_tensor, new_full, new_zeros, new_ones = new(tensor), new(full), new(zeros), new(ones)
+full_like, zeros_like, ones_like = like(full), like(zeros), like(ones)
+empty, new_empty, empty_like = zeros, new_zeros, zeros_like  # Any values would do.

@@ -72,7 +72,7 @@ class Later:
 
 def with_argument(file: str, name: str, argument: object) -> Any:
     """Return a method that is a function in another file, with its second argument filled in."""
-    return partialmethod(Later(file, name), argument)  # type: ignore[call-overload]
+    return partialmethod(Later(file, name), argument)
 
 
 def operators(file: str, name: str) -> tuple[Any, Any, Any]:
