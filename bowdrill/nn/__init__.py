@@ -1,8 +1,10 @@
-"""`torch.nn`: every layer in module4_nn/given/layers."""
+"""`torch.nn`: modules, the compressed layers, and every class in module4_nn/given/layers."""
 
 from bowdrill.exports import export
 from bowdrill.nn import functional as functional
 from bowdrill.nn import init as init
 from bowdrill.nn import utils as utils
 
-__getattr__ = export(globals(), "module4_nn.given.layers")
+export(globals(), "module4_nn.given.module")
+export(globals(), "module4_nn.given.compressed")
+__getattr__ = export(globals(), "module4_nn.given.layers", lambda value: isinstance(value, type))
