@@ -356,6 +356,9 @@ INDEXING = [
 ]
 
 PRODUCTS = [
+    Case(  # Integers that overflow wrap round.
+        "n @ n, n.sum(), n.scatter_add(0, n * 0, n)", n=[2**62 + 1, 2**62, 2**62 + 7]
+    ),
     Case(
         "x @ c, x.matmul(r), r @ c, x.mm(x.T), c.bmm(c.mT), x.mv(r), r.dot(r), r.outer(r), n @ n.T",
         x=X,

@@ -29,11 +29,7 @@ Operator = Callable[..., Any]
 
 MOST_BRANCHES = 24
 PROBES = (0.0, 0.75, -1.5, 3.0, 1000.0, -1000.0, math.inf, math.nan)
-LIBRARIES = (
-    str(Path(__file__).parent),
-    sysconfig.get_path("stdlib"),
-    sysconfig.get_path("purelib"),
-)
+LIBRARIES = (str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib")))
 
 
 class CannotCompile(TypeError):
@@ -95,11 +91,9 @@ def _start_of(operator: Operator) -> tuple[str, int | None]:
 
 
 def _refusal(operator: Operator, place: tuple[str, int | None], reason: str) -> CannotCompile:
-    return CannotCompile(
-        f"{operator.__name__} cannot become a kernel ({Path(place[0]).name}, line {place[1]}): "
-        f"{reason}. Use arithmetic, comparisons, `if`, the given primitives and your own helpers, "
-        "with no `try`, `raise` or `while`."
-    )
+    fault = f"{operator.__name__} cannot become a kernel ({Path(place[0]).name}, line {place[1]})"
+    allowed = "arithmetic, comparisons, `if`, the given primitives and your own helpers"
+    return CannotCompile(f"{fault}: {reason}. Use {allowed}, with no `try`, `raise` or `while`.")
 
 
 def _call(function: FunctionType, *args: Any, **keywords: Any) -> Any:
@@ -132,7 +126,7 @@ def _every_branch(function: Operator, *args: Any, **keywords: Any) -> Any:
 
 
 def _primitive(op: str, *symbols: Symbol) -> Symbol:
-    return symbols[0].apply(op, symbols, symbols[0].real)
+    return symbols[0].apply(op, *symbols)
 
 
 def _log(x: Symbol, base: Symbol | None = None) -> Symbol:

@@ -140,15 +140,13 @@ def map(
     if out is None:
         out = allocate(layout, dtype or usual, device)
     else:
-        _count_write(tensors.pop().storage)
-
-    inputs = []
-    for x, reading in zip(tensors, stretched):
-        if x.storage is out.storage and reading != layout:  # It would change while being read.
-            x = copy(x)
-            reading = broadcasting.expand(x.layout, layout.shape)
-        inputs.append(View(x.storage.buffer, reading))
+        tensors.pop()  # That was `out`.
+        for n, x in enumerate(tensors):
+            if x.storage is out.storage and stretched[n] != layout:  # It would change while read.
+                return map(operator, *tensors[:n], copy(x), *tensors[n + 1 :], out=out, add=add)
+        _count_write(out.storage)
     if 0 not in layout.shape:
+        inputs = [View(x.storage.buffer, reading) for x, reading in zip(tensors, stretched)]
         backend_for(device).map(operator, out.operand, inputs, add)
     return out
 

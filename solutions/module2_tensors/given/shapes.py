@@ -39,17 +39,21 @@ def as_shape(sizes: Sequence[Any]) -> Shape:
     return tuple(map(operator.index, sizes))
 
 
+@lru_cache(maxsize=4096)
+def _permuted(layout: Layout, dims: Shape) -> Layout:
+    order = some_axes("permute", dims, len(layout.shape))
+    if len(order) != len(layout.shape):
+        raise ShapeError(f"permute: {order} must name every axis of shape {layout.shape} once")
+    return views.permute(layout, order)
+
+
 def permute(x: Tensor, *axes: Any, dims: Shape = ()) -> Tensor:
-    order = some_axes("permute", as_shape(axes or dims), x.ndim)
-    if len(order) != x.ndim:
-        raise ShapeError(f"permute: {order} must name every axis of shape {x.shape} once")
-    return view_of(x, views.permute(x.layout, order))
+    return view_of(x, _permuted(x.layout, as_shape(axes or dims)))
 
 
 def transpose(x: Tensor, dim0: int, dim1: int) -> Tensor:
     a, b = one_axis("transpose", dim0, x.ndim), one_axis("transpose", dim1, x.ndim)
-    order = tuple(b if axis == a else a if axis == b else axis for axis in range(x.ndim))
-    return view_of(x, views.permute(x.layout, order))
+    return permute(x, [b if axis == a else a if axis == b else axis for axis in range(x.ndim)])
 
 
 def expand(x: Tensor, *size: Any) -> Tensor:
@@ -74,8 +78,7 @@ def _reshaped(operation: str, layout: Layout, wanted: Shape) -> Layout | None:
 
 
 def view(x: Tensor, *shape: Any) -> Tensor:
-    layout = _reshaped("view", x.layout, as_shape(shape))
-    if layout is None:
+    if (layout := _reshaped("view", x.layout, as_shape(shape))) is None:
         fault = f"shape {x.shape} with strides {x.stride()} cannot become {as_shape(shape)}"
         raise ShapeError(f"view: {fault} without a copy; use reshape")
     return view_of(x, layout)

@@ -98,7 +98,7 @@ class Tensor:
 
     @property
     def requires_grad(self) -> bool:
-        return self.owner.edge is not None
+        return (self if self.base is None else self.base).edge is not None
 
     @requires_grad.setter
     def requires_grad(self, value: bool) -> None:
@@ -141,7 +141,7 @@ class Tensor:
         return self.dtype.is_floating_point
 
     def __iter__(self) -> Iterator["Tensor"]:
-        return (self.select(0, index) for index in range(len(self)))
+        return iter(self.unbind() if len(self) else ())
 
     def __contains__(self, value: Any) -> bool:
         return (self == value).any().item()
