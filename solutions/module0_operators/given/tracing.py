@@ -52,7 +52,7 @@ def trace(operator: Operator, inputs: tuple[DType, ...], result: DType) -> Expr:
         raise _refusal(operator, (str(error.filename), error.lineno), error.msg) from error
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [f for f in frames if not f.filename.startswith(LIBRARIES)]
+        own = [f for f in frames if not _is_library(f.filename)]
         place = (own[-1].filename, own[-1].lineno) if own else _start_of(operator)
         raise _refusal(operator, place, str(error).replace("Symbol", "traced number")) from error
 
@@ -83,6 +83,10 @@ def _stored(formula: Expr, dtype: DType) -> Expr:
         if formula.op == "cast" and formula.args[0].dtype is dtype:
             return formula.args[0]
     return cast(formula, dtype)
+
+
+def _is_library(file: str) -> bool:
+    return file.startswith(LIBRARIES) or "site-packages" in Path(file).parts
 
 
 def _start_of(operator: Operator) -> tuple[str, int | None]:
