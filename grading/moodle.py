@@ -16,10 +16,9 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from bowdrill.errors import UsageError
-from grading import extras
 from grading.roster import Roster, Student
 from grading.settings import in_zone
-from grading.tables import Grid, fold, number, read_table, write_table
+from grading.tables import Grid, fold, number, read_table, read_time, write_table
 
 IDENTIFIER = re.compile(r"\D+?(\d+)")  # "Participant 123", "Teilnehmer/in123"
 DECIMAL = re.compile(r"\d+([.,]\d+)?")
@@ -39,8 +38,11 @@ class Participant:
 
 class Worksheet:
     def __init__(self, path: Path) -> None:
-        expected = "rows that begin like `Participant 123`: use Moodle's Download grading worksheet"
+        expected = "Moodle's columns in Moodle's order, with rows that begin like `Participant 123`"
         self.table = table = read_table(path, _find_header, expected)
+        for line, cells in table.rows:
+            if not IDENTIFIER.fullmatch(cells[0]):
+                raise table.fault(line, f"{cells[0]!r} is not a participant. Delete the row.")
         columns = list(zip(*(cells for _, cells in table.rows)))
         maxima = [i for i, cells in enumerate(columns) if all(map(DECIMAL.fullmatch, cells))]
         times = [i for i, cells in enumerate(columns) if all(map(TIME.fullmatch, cells))]
@@ -55,11 +57,11 @@ class Worksheet:
         self.header = [table.header[index] for index in (0, 1, top - 1, times[1])]
         self.participants: dict[str, Participant] = {}
         for line, cells in table.rows:
-            if not (match := IDENTIFIER.fullmatch(cells[0])) or match[1] in self.participants:
-                raise table.fault(line, f"{cells[0]!r} is not a new participant's identifier.")
+            if (key := IDENTIFIER.sub(r"\1", cells[0])) in self.participants:
+                raise table.fault(line, f"{cells[0]} is listed twice. Delete one row.")
             name, *details = cells[1 : top - 1] if top > 3 else [""]
             email = next((cell for cell in details if "@" in cell), "")
-            self.participants[match[1]] = Participant(
+            self.participants[key] = Participant(
                 line, cells[0], name, email, tuple(details), cells[times[0]], cells[times[1]]
             )
 
@@ -95,13 +97,8 @@ class Worksheet:
     def time(self, participant: Participant, zone: ZoneInfo | None) -> datetime | None:
         if (text := participant.submitted) == "-":
             return None
-        dateparser = extras.load("dateparser", "Reading the worksheet's times")
         try:
-            if re.search(r"\d+[/.-]\d+[/.-]\d+", text):  # a spreadsheet's doing: 3/4 may be 4/3
-                return in_zone(_iso(text), zone)
-            if time := dateparser.parse(text, settings={"STRICT_PARSING": True}):
-                return in_zone(time, zone)
-            raise ValueError(f"{text!r} is not understood. Download the worksheet in English")
+            return in_zone(read_time(text), zone)
         except ValueError as error:
             raise self.table.fault(participant.line, f"{error}.") from error
 
@@ -126,10 +123,3 @@ def _find_header(grid: Grid) -> tuple[int, int]:
 
 def _decimal(text: str) -> float:
     return float(text.replace(",", "."))
-
-
-def _iso(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError(f"{text!r} has two readings. Use the file as Moodle gives it") from None

@@ -1,6 +1,6 @@
 """The instructor's own decisions, in a table that the grader reads and never writes over."""
 
-import re
+import contextlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -8,8 +8,8 @@ from pathlib import Path
 from bowdrill.errors import UsageError
 from grading.assignment import Assignment
 from grading.roster import Roster, Student
-from grading.settings import has_time_of_day, in_zone, nearest
-from grading.tables import fold, header_with, read_table, write_table
+from grading.settings import in_zone, nearest
+from grading.tables import fold, header_with, read_table, read_time, write_table
 
 WORDS = ("submitted", "submission", "comment")
 UNREAD = ("name", "note")  # for the instructor's own eyes
@@ -35,7 +35,8 @@ def start(path: Path, assignment: Assignment, roster: Roster) -> None:
     if not path.exists():
         header = ["student", "name", *assignment.questions, "total", *WORDS, "note"]
         blanks = [""] * (len(header) - 2)
-        write_table(path, [header, *([each.id, each.name, *blanks] for each in roster.students)])
+        rows = ([each.id, each.name, *blanks] for each in roster.students)
+        write_table(path, [header, *rows], "utf-8-sig")  # the mark makes Excel keep to UTF-8
 
 
 def load(path: Path, assignment: Assignment, roster: Roster) -> dict[Student, Override]:
@@ -57,7 +58,7 @@ def load(path: Path, assignment: Assignment, roster: Roster) -> dict[Student, Ov
         if not who:
             raise table.fault(line, "it names no student.")
         student = roster.only(who, f"{path}, line {line}")
-        for column, cell in row.items():
+        for column, cell in sorted(row.items()):
             if cells_given.setdefault((student, column), cell) != cell:
                 raise table.fault(line, f"{who} has another {column} above. Keep one.")
             try:
@@ -69,8 +70,7 @@ def load(path: Path, assignment: Assignment, roster: Roster) -> dict[Student, Ov
 
 def _set(override: Override, column: str, cell: str, assignment: Assignment) -> None:
     if column == "submitted":
-        time = datetime.fromisoformat(str(has_time_of_day(cell)))
-        override.submitted = in_zone(time, assignment.course.timezone)
+        override.submitted = in_zone(read_time(cell), assignment.course.timezone)
     elif column in WORDS:
         setattr(override, column, cell)
     elif column == "total" and cell.casefold() in ("ex", "excused"):
@@ -82,6 +82,7 @@ def _set(override: Override, column: str, cell: str, assignment: Assignment) -> 
 
 
 def _points(cell: str, maximum: float) -> float:
-    if re.fullmatch(r"\d*[.,]?\d+", cell) and (points := float(cell.replace(",", "."))) <= maximum:
-        return points
+    with contextlib.suppress(ValueError):
+        if 0 <= (points := float(cell.replace(",", "."))) <= maximum:
+            return points
     raise ValueError(f"{cell!r} is not a number from 0 to {maximum:g}")

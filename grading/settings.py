@@ -39,7 +39,7 @@ def in_zone(time: datetime, zone: ZoneInfo | None) -> datetime:
     return datetime.fromisoformat(time.isoformat())
 
 
-def has_time_of_day(value: object) -> object:
+def _has_time_of_day(value: object) -> object:
     if not re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d", str(value)):
         raise ValueError(f"{value} is not a date with a time of day, such as 2027-03-01 21:00:00")
     return value
@@ -52,7 +52,7 @@ def _beside_the_settings(path: Path, info: ValidationInfo) -> Path:
     return path
 
 
-Time = Annotated[datetime, BeforeValidator(has_time_of_day)]
+Time = Annotated[datetime, BeforeValidator(_has_time_of_day)]
 Place = Annotated[Path, AfterValidator(_beside_the_settings)]
 Module = Annotated[int, Field(ge=0, le=4)]
 Amount = Annotated[float, Field(ge=0, le=100_000, strict=True)]
@@ -101,12 +101,13 @@ class Question(Section):
 class Limits(Section):
     seconds: Positive | None = None  # CPU seconds for one test, in place of each task's own
     memory_mb: Annotated[int, Field(ge=256)] | None = None
+    disk_mb: Annotated[int, Field(ge=16)] | None = None
     submission_mb: Positive = 200
 
 
 class Course(Section):
     version: Literal[1] = 1
-    title: str = "Bowdrill"
+    title: Annotated[str, Field(min_length=1)] = "Bowdrill"
     timezone: ZoneInfo | None = None
     modules: list[Module] = [0, 1, 2, 3, 4]
     include: list[str] = []  # optional tasks that count

@@ -1,10 +1,13 @@
 """Reads tables as spreadsheets save them, and writes tables that spreadsheets cannot misread."""
 
+import contextlib
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from bowdrill.errors import UsageError
@@ -94,12 +97,31 @@ def _grids(path: Path) -> Iterator[Grid]:
 
 def _grid(rows: Iterable[tuple[int, Sequence[object]]]) -> Grid:
     cleaned = ((line, list(map(_clean, cells))) for line, cells in rows)
-    return [(line, cells) for line, cells in cleaned if any(cells)]
+    return [(line, cells) for line, cells in cleaned if any(map(fold, cells))]
 
 
 def _clean(cell: object) -> str:
     text = " ".join(unicodedata.normalize("NFC", "" if cell is None else str(cell)).split())
+    text = re.sub(r"^(\d+)\.0$", r"\1", text)  # an id that has been through a column of floats
     return text[1:] if text[:1] == "'" and text[1:2] in FORMULA else text  # undoes `as_text`
+
+
+def read_time(cell: str) -> datetime:
+    """Read a time in any language, unless it could mean two days, as 3/4/2027 does."""
+    if not re.search(r"\d[:h]\d\d|\s\d\d?\.\d\d$", cell):
+        raise ValueError(f"{cell!r} is not a date with a time of day, such as 2027-03-01 21:00")
+    with contextlib.suppress(ValueError):
+        return datetime.fromisoformat(cell)
+    dateparser = extras.load("dateparser", f"Reading the time {cell!r}")
+    orders = ["YMD"] if re.match(r"\d{4}", cell) else ["DMY", "MDY"]
+    readings = {
+        dateparser.parse(cell, settings={"STRICT_PARSING": True, "DATE_ORDER": order})
+        for order in orders
+    } - {None}
+    if len(readings) != 1:
+        why = "could be either of two days" if readings else "is not understood"
+        raise ValueError(f"{cell!r} {why}. Write it like 2027-03-01 21:00, or keep the file as xlsx")
+    return readings.pop()
 
 
 def as_text(cell: str) -> str:
@@ -112,10 +134,10 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}".rstrip("0").rstrip(".")
 
 
-def write_table(path: Path, rows: Iterable[Sequence[str | float | None]]) -> None:
+def write_table(path: Path, rows: Iterable[Sequence[str | float | None]], encoding: str = "utf-8") -> None:
     """Write a CSV file, which appears whole or not at all."""
     draft = path.with_name(f".{path.name}.part")
-    with draft.open("w", encoding="utf-8", newline="") as file:
+    with draft.open("w", encoding=encoding, newline="") as file:
         csv.writer(file).writerows(
             [as_text(cell) if isinstance(cell, str) else number(cell) for cell in row]
             for row in rows
