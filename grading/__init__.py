@@ -1,5 +1,6 @@
 """The instructor's side. The student's tools never need this package.
 
-`intake` finds the submissions, `matching` says whose they are, `marking` runs the tests, `scoring`
-gives the points and `output` writes them down. `classroom` takes a class through all of that.
+`classroom` takes a class through these steps: `intake` finds the submissions, `enrolment` and
+`matching` say whose they are, `entry` which version counts and how late it is, `marking` runs the
+tests, `scoring` gives the points, and `output` writes them down.
 """

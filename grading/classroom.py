@@ -1,6 +1,5 @@
 """Grades a class: each entry's files go to marking, and its verdicts to the grade book."""
 
-import functools
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -9,9 +8,9 @@ from pathlib import Path
 from rich import progress
 from rich.console import Console
 
-from grading.intake import Unreadable
+from grading.entry import Entry
 from grading.marking import Mark
-from grading.matching import Entry, Matching
+from grading.matching import Matching
 from grading.output.gradebook import CLASS_PAGE, Gradebook
 from grading.output.imports import write_imports
 from grading.scoring import Grade, score
@@ -32,16 +31,15 @@ def grade_class(matching: Matching, mark_all: Marker, out: Path) -> list[Grade]:
         entry.notes += _alarms(marks)
         gradebook.count(marks)
         for student in entry.team:
-            grade = score(student, entry, marks, matching.overrides[student], assignment)
-            gradebook.add(grade, marks)
+            gradebook.add(score(student, entry, marks, matching.overrides[student]), marks)
 
-    entries = {entry.key: entry for entry in matching.entries}
-    readers = _readers(matching)
-    for key in entries.keys() - readers.keys():
-        record(entries[key], [])
-    say(f"Grading {len(readers)} submissions on {len(assignment.tasks)} tasks")
-    results = mark_all((key, read()) for key, read in readers.items())
-    for key, marks in _with_progress(results, len(readers)):
+    entries = {entry.key: entry for entry in matching.entries if entry.can_be_marked}
+    for entry in matching.entries:
+        if not entry.can_be_marked:
+            record(entry, [])
+    say(f"Grading {len(entries)} submissions on {len(assignment.tasks)} tasks")
+    results = mark_all((key, entry.read()) for key, entry in entries.items())
+    for key, marks in _with_progress(results, len(entries)):
         record(entries[key], marks)
 
     gradebook.grades.sort(key=lambda grade: (grade.status == "unmatched", grade.student.id))
@@ -51,13 +49,12 @@ def grade_class(matching: Matching, mark_all: Marker, out: Path) -> list[Grade]:
 
     from grading.output.similarity import write_similarity  # slow to import
 
-    write_similarity(out, assignment.tasks, readers)
+    write_similarity(out, assignment.tasks, {key: each.read for key, each in entries.items()})
     return gradebook.grades
 
 
 def rehearse(matching: Matching) -> None:
     """Say what would be graded for whom."""
-    readers = _readers(matching)
     say(f"{matching.assignment.title}: {number(matching.assignment.maximum)} points")
     for entry in matching.entries:
         work = entry.submission
@@ -72,8 +69,8 @@ def rehearse(matching: Matching) -> None:
                 **{name: number(points) for name, points in override.points.items()},
                 "total": "excused" if override.excused else number(override.total),
             }
-            ready = entry.key in readers and entry.status == "graded"
-            status = "ready" if ready else f"{entry.status}, {entry.message}"
+            status = "ready" if entry.status == "graded" else f"{entry.status}, {entry.message}"
+            status = "unmatched" if entry.is_stray else status
             details = "".join(f"; {name} {fact}" for name, fact in facts.items() if fact)
             who = f"{student.id} ({student.name})" if student.name else student.id
             say(" ".join([f"{who}: {status}{details}.", *entry.notes]))
@@ -84,21 +81,6 @@ def rehearse(matching: Matching) -> None:
 def say(line: str) -> None:
     """Print a line, in which a file's name cannot steer the terminal."""
     print("".join(c if c.isprintable() else " " for c in line), flush=True)
-
-
-def _readers(matching: Matching) -> dict[str, Callable[[], Files]]:
-    """Try each submission once, and return a way to read again those that can be read."""
-    readers: dict[str, Callable[[], Files]] = {}
-    for entry in matching.entries:
-        if entry.submission:
-            read = functools.partial(entry.submission.read, matching.course.limits.submission_mb)
-            try:
-                read()
-                readers[entry.key] = read
-            except Unreadable as error:
-                entry.status = "unmatched" if entry.status == "unmatched" else "unreadable"
-                entry.message = f"the submission was not graded, because {error}"
-    return readers
 
 
 def _alarms(marks: list[Mark]) -> list[str]:

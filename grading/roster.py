@@ -56,10 +56,8 @@ class Roster:
         keys = ("id", text), ("handle", text.casefold()), ("loose", _loosely(text))
         return next((self._index[key] for key in keys if key in self._index), [])
 
-    def find_on_canvas(self, number: str, name: str) -> list[Student]:
-        """A namesake with another Canvas id is someone else."""
-        by_number = self._index.get(("canvas", number))
-        return by_number or [student for student in self.find(name) if not student.canvas_id]
+    def on_canvas(self, number: str) -> list[Student]:
+        return self._index.get(("canvas", number), [])
 
     def only(self, text: str, where: str) -> Student:
         """Return the one student whom the instructor means by `text`."""
@@ -87,6 +85,7 @@ def load(path: Path) -> Roster:
     if headings[:2] == ["student", "id"] and "section" in headings:
         headings[:2] = "name", CANVAS_ID
     students: dict[str, Student] = {}
+    canvas_ids: dict[str, Student] = {}
     for line, cells in table.rows:
         row = {heading: cell for heading, cell in reversed(list(zip(headings, cells))) if cell}
         first, last, full = (_first(row, each) for each in (FIRST_NAMES, LAST_NAMES, NAMES))
@@ -100,6 +99,8 @@ def load(path: Path) -> Roster:
         student = Student((*handles, name)[0], name, tuple(handles[1:]), canvas_id)
         if re.fullmatch(r"\d[.,]\d+E\+\d+", student.id):
             raise table.fault(line, f"a spreadsheet has rounded the id to {student.id}.")
+        if canvas_id and canvas_ids.setdefault(canvas_id, student) != student:
+            raise table.fault(line, f"someone above has the Canvas id {canvas_id} too.")
         if students.setdefault(student.id.casefold(), student) != student:
             raise table.fault(
                 line, f"{student.id!r} is also someone above. Give each their own id."

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from grading.assignment import Assignment, percent_lost
+from grading.assignment import percent_lost
 from grading.marking import Mark
-from grading.matching import Entry
+from grading.entry import Entry
 from grading.overrides import Override
 from grading.roster import Student
 
@@ -23,9 +23,8 @@ class Grade:
     total: float | None = None
 
 
-def score(
-    student: Student, entry: Entry, marks: list[Mark], override: Override, assignment: Assignment
-) -> Grade:
+def score(student: Student, entry: Entry, marks: list[Mark], override: Override) -> Grade:
+    assignment = entry.assignment
     maxima = assignment.maxima
     points: dict[str, float | None] = dict.fromkeys(maxima)
     for mark in marks:
@@ -38,6 +37,8 @@ def score(
     def grade(status: str, message: str = "", **numbers: float) -> Grade:
         return Grade(student, entry, override, status, message, points, **numbers)
 
+    if entry.is_stray:
+        return grade("unmatched", "its owner is not known")
     if override.excused:
         return grade("excused", "the instructor has excused this work")
     if override.total is not None:

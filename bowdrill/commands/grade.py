@@ -42,8 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.jobs is not None and arguments.jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {arguments.jobs}.")
-    if arguments.submissions.resolve().is_relative_to(arguments.out.resolve()):
-        raise UsageError("--out must not be, or hold, the folder of submissions. Name another.")
+    if arguments.submissions.resolve() == arguments.out.resolve():
+        raise UsageError("--out must not be the folder of submissions itself. Name another.")
     with tempfile.TemporaryDirectory(prefix="bowdrill-class-") as scratch:
         try:
             matching = _match(arguments, Path(scratch))
@@ -65,6 +65,7 @@ def _inputs(arguments: argparse.Namespace) -> list[Path]:
 def _match(arguments: argparse.Namespace, scratch: Path) -> "Matching":
     from grading import overrides, settings
     from grading.assignment import Assignment
+    from grading.enrolment import Enrolment
     from grading.intake.finding import find_submissions
     from grading.matching import Matching
     from grading.moodle import Worksheet
@@ -74,13 +75,11 @@ def _match(arguments: argparse.Namespace, scratch: Path) -> "Matching":
     arguments.roster = arguments.roster or course.roster
     usual = overrides.usual_file(arguments.out, arguments.module)
     chosen = arguments.overrides or (usual if usual.exists() else None)
-    matching = Matching(
-        Assignment.of(course, arguments.module, arguments.title),
-        find_submissions(arguments.submissions, scratch, ignored=_inputs(arguments)),
-        arguments.roster,
-        arguments.worksheet and Worksheet(arguments.worksheet),
-        chosen,
-    )
+    assignment = Assignment.of(course, arguments.module, arguments.title)
+    submissions = find_submissions(arguments.submissions, scratch, ignored=_inputs(arguments))
+    worksheet = arguments.worksheet and Worksheet(arguments.worksheet)
+    enrolment = Enrolment(assignment, submissions, arguments.roster, worksheet)
+    matching = Matching(enrolment, submissions, chosen)
     for other in sorted(arguments.out.glob("overrides*")):
         if not (chosen and other.samefile(chosen)):
             matching.notices.append(f"{other} was not read. To use it, give --overrides.")
@@ -90,7 +89,7 @@ def _match(arguments: argparse.Namespace, scratch: Path) -> "Matching":
 def _plan(arguments: argparse.Namespace, matching: "Matching", scratch: Path) -> "Plan":
     from grading.planning import make_plan
 
-    course = matching.course
+    course = matching.assignment.course
     work = [each.submission.path for each in matching.entries if each.submission]
     places = [arguments.submissions, scratch, *_inputs(arguments), course.hidden_tests]
     private = [path.resolve() for path in places if path]
@@ -113,7 +112,7 @@ def _grade(arguments: argparse.Namespace, matching: "Matching", plan: "Plan") ->
     own_marks = arguments.overrides or overrides.usual_file(out, arguments.module)
     try:
         out.mkdir(parents=True, exist_ok=True)
-        overrides.start(own_marks, matching.assignment, matching.roster)
+        overrides.start(own_marks, matching.assignment, matching.enrolment.roster)
         secret = seed.kept_in(out) if arguments.seed is None else arguments.seed
     except OSError as error:
         raise UsageError(f"Cannot write to {out}: {error}") from error

@@ -13,7 +13,7 @@ def write_imports(folder: Path, grades: list[Grade], matching: Matching) -> list
     notices = []
     if any(matching.canvas_ids.values()):
         notices += _canvas(folder / CANVAS, grades, matching)
-    if matching.worksheet:
+    if matching.enrolment.worksheet:
         notices += _moodle(folder / MOODLE, grades, matching)
     return notices
 
@@ -40,16 +40,17 @@ def _canvas(path: Path, grades: list[Grade], matching: Matching) -> list[str]:
 
 
 def _moodle(path: Path, grades: list[Grade], matching: Matching) -> list[str]:
-    assert matching.worksheet
-    ours, theirs = matching.assignment.maximum, matching.worksheet.maximum
+    worksheet, participants = matching.enrolment.worksheet, matching.enrolment.participants
+    assert worksheet
+    ours, theirs = matching.assignment.maximum, worksheet.maximum
     totals = {grade.student: grade.total for grade in grades if grade.total is not None}
     shares = {
         participant: totals[student] / (ours or 1)
-        for participant, student in matching.participants.items()
+        for participant, student in participants.items()
         if student in totals
     }
-    matching.worksheet.write(path, shares)
-    present = set(matching.participants.values())
+    worksheet.write(path, shares)
+    present = set(participants.values())
     notices = [f"{each.id} is not in the worksheet." for each in totals if each not in present]
     if ours != theirs:
         notices.append(f"{MOODLE} is scaled from {ours:g} points to Moodle's {theirs:g}.")

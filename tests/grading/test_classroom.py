@@ -146,6 +146,17 @@ def test_canvas_needs_no_roster_and_keeps_namesakes_apart(quick):
     assert rows == [("kingada", "3", "10"), ("liwei_1", "1", "4"), ("liwei_2", "2", "10")]
 
 
+def test_two_canvas_users_are_not_both_taken_for_their_one_namesake(quick):
+    write("roster.csv", "id,name\nlw,Wei Li\n")
+    hand_in("liwei_1_100_work.zip", HALF)
+    hand_in("liwei_2_101_work.zip", BOTH)
+    grade("--roster", "roster.csv")
+    assert [status for _, status in outcomes().values()] == ["missing", "unmatched", "unmatched"]
+    write("marks/overrides.csv", "student,submission\nlw,liwei_2_101_work.zip")
+    grade("--roster", "roster.csv")
+    assert table("canvas-import.csv")[2:] == [["Wei Li", "2", "", "10"]]
+
+
 ENGLISH = (
     "Identifier,Full name,Email address,Status,Grade,Maximum Grade,Grade can be changed,"
     "Last modified (submission),Last modified (grade),Feedback comments\n",
@@ -211,7 +222,7 @@ def test_doubt_is_reported_and_the_overrides_settle_it(quick):
         "cyd": ("", "unreadable"),
         "li wei.zip": ("", "unmatched"),
     }
-    assert "Its name fits 1 and 2" in page("class.html")
+    assert "It may be from 1 or 2" in page("class.html")
 
     write("marks/overrides.csv", "student,submission,total\n2,li wei.zip\nada,Ada (1).zip\n1,,0")
     grade("--roster", "roster.csv")
@@ -223,7 +234,7 @@ def test_a_total_waits_for_the_written_marks(quick):
     hand_in("ada.zip", BOTH)
     grade()
     assert table("grades.csv")[1][:7] == ["ada", "", "15", "4", "6", "", "pending"]
-    assert page("overrides.csv").startswith("student,name,why,total,")
+    assert page("overrides.csv").startswith("\ufeffstudent,name,why,total,")
     write("marks/overrides.csv", "student,why,comment,note\nada,3,Well argued,Private\n")
     grade()
     assert outcomes() == {"ada": ("13", "graded")}
@@ -240,7 +251,7 @@ def test_a_total_waits_for_the_written_marks(quick):
         ("student,totl\nada,1", "Did you mean total?"),
         ("student,total\nada,1\nADA,2", "line 3: ADA has another total"),
         ("student,total\n,1", "names no student"),
-        ("student,submitted\nada,03/04/2027 10:00", "not a date"),
+        ("student,submitted\nada,2027-03-04", "not a date with a time of day"),
         ("student,submission\nada,other.zip", "which is not there"),
     ],
 )

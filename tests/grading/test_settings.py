@@ -9,6 +9,7 @@ from grading import roster, settings
 from grading.assignment import Assignment, days_late, percent_lost
 from grading.planning import make_plan
 from grading.roster import Student
+from grading.tables import read_time
 
 PARIS = 'timezone = "Europe/Paris"\n'
 
@@ -113,6 +114,7 @@ def read(folder, text, encoding="utf-8"):
         CLEAN.replace("id,name,email", "Student ID,FULL NAME,E-Mail"),
         CLEAN.replace("ë", "e\u0308").replace(" ", "\xa0"),
         CLEAN + CLEAN,
+        CLEAN.replace("8,", "8.0,") + "-,-,-\n",
         "Last name,First name,Email,Year,id\nMüller,Zoë,zoe@example.org,2,007\n'=1+1,,,2,8",
     ],
 )
@@ -152,3 +154,12 @@ def test_a_faulty_roster_names_the_cause(tmp_path, text, encoding, cause):
 @pytest.mark.parametrize("text", ["007", "7", "ZOE@example.org", "zoe", "mullerzoe", "Zoe_Müller"])
 def test_a_student_is_found_by_any_of_their_names(tmp_path, text):
     assert read(tmp_path, CLEAN).find(text) == CLASS[:1]
+
+
+def test_a_time_that_a_spreadsheet_rewrote_is_read_unless_it_could_be_two_days():
+    pytest.importorskip("dateparser")
+    for text in ("3/25/2027 9:05 PM", "25.03.2027 21:05", "2027/03/25 21:05", "25 mars 2027, 21:05"):
+        assert read_time(text) == datetime(2027, 3, 25, 21, 5)
+    assert read_time("2027/03/04 21:05") == datetime(2027, 3, 4, 21, 5)
+    with pytest.raises(ValueError, match="either of two days"):
+        read_time("3/4/2027 21:05")
