@@ -1,4 +1,4 @@
-"""The class as one run sees it: its students, their pairs and deadlines, and who sent which file."""
+"""The class as one run sees it: its students, their pairs and deadlines, and who sent what."""
 
 from collections import Counter, defaultdict
 from datetime import datetime

@@ -97,7 +97,9 @@ class Entry:
                     "overrides, or set `assume_days` under [late]."
                 )
             else:
-                self.notes.append("Canvas says LATE. That costs nothing without both a deadline "
-                    "and a [late] policy in the settings.")
+                self.notes.append(
+                    "Canvas says LATE. That costs nothing without both a deadline "
+                    "and a [late] policy in the settings."
+                )
         if time and self.deadline:
             self.days_late = days_late(time, self.deadline, policy)

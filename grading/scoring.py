@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from grading.assignment import percent_lost
-from grading.marking import Mark
 from grading.entry import Entry
+from grading.marking import Mark
 from grading.overrides import Override
 from grading.roster import Student
 

@@ -120,7 +120,9 @@ def read_time(cell: str) -> datetime:
     } - {None}
     if len(readings) != 1:
         why = "could be either of two days" if readings else "is not understood"
-        raise ValueError(f"{cell!r} {why}. Write it like 2027-03-01 21:00, or keep the file as xlsx")
+        raise ValueError(
+            f"{cell!r} {why}. Write it like 2027-03-01 21:00, or keep the file as xlsx"
+        )
     return readings.pop()
 
 
@@ -134,7 +136,9 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}".rstrip("0").rstrip(".")
 
 
-def write_table(path: Path, rows: Iterable[Sequence[str | float | None]], encoding: str = "utf-8") -> None:
+def write_table(
+    path: Path, rows: Iterable[Sequence[str | float | None]], encoding: str = "utf-8"
+) -> None:
     """Write a CSV file, which appears whole or not at all."""
     draft = path.with_name(f".{path.name}.part")
     with draft.open("w", encoding=encoding, newline="") as file:

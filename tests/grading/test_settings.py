@@ -158,7 +158,12 @@ def test_a_student_is_found_by_any_of_their_names(tmp_path, text):
 
 def test_a_time_that_a_spreadsheet_rewrote_is_read_unless_it_could_be_two_days():
     pytest.importorskip("dateparser")
-    for text in ("3/25/2027 9:05 PM", "25.03.2027 21:05", "2027/03/25 21:05", "25 mars 2027, 21:05"):
+    for text in (
+        "3/25/2027 9:05 PM",
+        "25.03.2027 21:05",
+        "2027/03/25 21:05",
+        "25 mars 2027, 21:05",
+    ):
         assert read_time(text) == datetime(2027, 3, 25, 21, 5)
     assert read_time("2027/03/04 21:05") == datetime(2027, 3, 4, 21, 5)
     with pytest.raises(ValueError, match="either of two days"):
