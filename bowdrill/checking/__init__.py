@@ -3,7 +3,7 @@
 checker     which tasks to run: todo, blocked, or worth a try
 progress    results remembered by content
 standing    how tasks stand, running only what is not remembered
-supervisor  starts a worker process, and stops it if it runs away
+supervisor  starts a worker process, and stops it if it runs away, as `meter` tells it
 worker      the process that runs pytest; `observer` is its plugin
 scoreboard  the plugin for a task of puzzles, which goes on after a failure
 diagnosing  names the misunderstanding, from `diagnoses/`, which is written with `probes`

@@ -14,6 +14,8 @@ from bowdrill.course import Task
 MAX_LINES = 20
 LABEL_WIDTH = 10
 TEXT_WIDTH = 86
+MAX_CHARACTERS = MAX_LINES * TEXT_WIDTH
+MOST_CALLED = 4
 
 # Tracebacks, syntax errors, faulthandler and Numba all name a place in this way.
 PLACE = re.compile(
@@ -46,20 +48,25 @@ class Failure:
     detail: str = ""
     printed: str = ""
     stack: list[Place] = field(default_factory=list)  # the outermost first
-    returned: bool = False  # the task's code had returned, so its place is merely the last that ran
+    returned: bool = False  # the task's code had returned, so no line of it can be blamed
+    called: list[Place] = field(default_factory=list)  # its functions that ran, the latest first
     drawn: bool = False
     fatal: bool = False  # the worker crashed, or had to be stopped
+    cause: str = "test"  # or time, memory, exit, crash, tampering...
     score: str = ""  # these two are for a task of puzzles
     board: str = ""
 
     def __post_init__(self) -> None:
         self.stack = [Place(*place) for place in self.stack]  # JSON makes lists of them
+        self.called = [Place(*place) for place in self.called]
+        for name in ("problem", "input", "expected", "actual", "detail"):
+            setattr(self, name, getattr(self, name)[:MAX_CHARACTERS])
 
     def result(self, root: Path, task: Task, diagnosis: Diagnosis | None = None) -> Result:
         own = [place for place in self.stack if place.file == task.file]
         elsewhere = self.stack and self.stack[-1].file != task.file
         line = f"{own[-1]}\n{_source(root, own[-1])}" if own else ""
-        line = "" if diagnosis and self.returned else line  # it would only draw the eye away
+        suspects = self.called if self.returned and not diagnosis else []
         in_a_clone = root == paths.REFERENCE or (root / "docs").is_dir()
         lesson = f"docs/lessons/{task.name}.md"
         lesson = lesson if in_a_clone else f".bowdrill/tools/{lesson}"
@@ -71,7 +78,8 @@ class Failure:
                 "expected": self.expected,
                 "actual": self.actual,
                 "": self.detail,
-                "last ran" if self.returned else "your line": line,
+                "your line": line,
+                "look in": _functions(suspects),
                 "inside": str(self.stack[-1]) if elsewhere else "",
                 "printed": "\n".join(self.printed.splitlines()[-3:]),
                 "diagnosis": diagnosis.says if diagnosis else "",
@@ -82,7 +90,16 @@ class Failure:
         unimportable = importing[-1] if importing else None
         name = diagnosis.name if diagnosis else None
         message = f"{self.board}\n{message}" if self.board else message
-        return Result("failed", message, unimportable, name, self.drawn, self.score)
+        return Result(
+            "failed", message, unimportable, name, self.drawn, self.score, self.test, self.cause
+        )
+
+
+def _functions(called: list[Place]) -> str:
+    """A wrong value may come from any line that ran, so name the functions and blame no line."""
+    names = ", ".join(f"{place.function} (line {place.line})" for place in called[:MOST_CALLED])
+    more = f" and {len(called) - MOST_CALLED} more" if len(called) > MOST_CALLED else ""
+    return f"{called[0].file}: {names}{more}" if called else ""
 
 
 def _source(root: Path, place: Place) -> str:
@@ -104,6 +121,6 @@ def lay_out(fields: dict[str, str]) -> str:
 
 
 def _wrap(text: str) -> list[str]:
-    text = re.sub(r"\x1b\[[\d;]*m", "", text[: MAX_LINES * TEXT_WIDTH])  # Numba's colours
+    text = re.sub(r"\x1b\[[\d;]*m", "", text[:MAX_CHARACTERS])  # Numba's colours
     lines = ["".join(c if c.isprintable() else " " for c in line) for line in text.splitlines()]
     return [part for line in lines for part in textwrap.wrap(line, TEXT_WIDTH)]

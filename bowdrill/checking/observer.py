@@ -1,10 +1,12 @@
 """The pytest plugin that watches one suite run, and keeps what a student needs to see of it."""
 
 import contextlib
+import dataclasses
 import errno
 import functools
 import io
-import linecache
+import itertools
+import random
 import re
 import sys
 import time
@@ -19,14 +21,15 @@ import pytest
 from hypothesis import is_hypothesis_test
 from hypothesis.control import current_build_context
 
-from bowdrill.checking.failure import Failure, Place, places
+from bowdrill.checking.failure import MAX_CHARACTERS, Failure, Place, places
 from bowdrill.checking.result import Result
 from bowdrill.errors import ToolFault
 from bowdrill.testing import Mismatch
 from bowdrill.tree import PACKAGES
 
-REPLAY_SECONDS = 1  # a plain test that fails within this time is run again, to find the line
-MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EIO)
+REPLAY_SECONDS = 1  # a plain test that fails within this time is run again, to see what it calls
+MOST_FRAMES = 200
+MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.ENFILE, errno.EIO)
 
 
 class Tail(io.TextIOBase):
@@ -48,7 +51,8 @@ class Observer:
         self.parameters: dict[str, Any] = {}  # from pytest.mark.parametrize
         self.example: dict[str, Any] = {}  # from Hypothesis
         self.printed = Tail()
-        self.last_place: Place | None = None
+        self.called: dict[Place, int] = {}  # when each function of the task was last called
+        self.calls = itertools.count()
         self.error: BaseException | None = None
         self.skip_reason = ""
         self.passes = 0
@@ -57,7 +61,9 @@ class Observer:
         name = getattr(item, "originalname", item.name)
         self.test = name.removeprefix("test_").replace("_", " ")
         self.parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        self.example, self.last_place, self.printed.text = {}, None, ""
+        self.example, self.called, self.printed.text = {}, {}, ""
+        random.seed(0)  # code that draws without a seed still gets one verdict
+        np.random.seed(0)
         self.announce(self.test)
 
     @pytest.hookimpl(wrapper=True)
@@ -94,8 +100,8 @@ class Observer:
             raise
 
     def _call(self, test: Callable[..., Any], args: tuple, kwargs: dict, follow: bool) -> Any:
-        """Run one example. If `follow`, note the last line that the task's file runs."""
-        self.last_place, self.printed.text = None, ""
+        """Run one example. If `follow`, note which of the task's functions it calls."""
+        self.called, self.printed.text = {}, ""
         streams = sys.stdout, sys.stderr
         if sys.stdout is sys.__stdout__:  # or else the test is capturing for itself
             sys.stdout = sys.stderr = self.printed
@@ -106,14 +112,11 @@ class Observer:
             sys.settrace(None)
             sys.stdout, sys.stderr = streams
 
-    def _follow(self, frame: FrameType, event: str, _: Any) -> Any:
-        if frame.f_code.co_filename != self.filename:
-            return None
-        # Every loop ends on its first line, which says less than the last line of its body.
-        loops = linecache.getline(self.filename, frame.f_lineno).split()[:1] in (["for"], ["while"])
-        if event != "call" and not (loops and self.last_place):
-            self.last_place = Place(self.task_file, frame.f_lineno)
-        return self._follow
+    def _follow(self, frame: FrameType, _event: str, _argument: Any) -> None:
+        code = frame.f_code
+        if code.co_filename == self.filename and "<" not in code.co_qualname:
+            place = Place(self.task_file, code.co_firstlineno, code.co_qualname)
+            self.called[place] = next(self.calls)
 
     def pytest_exception_interact(self, call: pytest.CallInfo) -> None:
         if call.excinfo:
@@ -135,7 +138,8 @@ class Observer:
 
     def current_input(self) -> str:
         values = {**self.parameters, **self.example}
-        return ", ".join(f"{name}={_safe_repr(value)}" for name, value in values.items())
+        shown = ", ".join(f"{name}={_safe_repr(value)}" for name, value in values.items())
+        return shown[:MAX_CHARACTERS]
 
     def result(self, exit_code: int) -> Result | Failure:
         if self.error:
@@ -159,22 +163,25 @@ class Observer:
             stack = [place for place in stack if stack.count(place) > 1] or stack
         if not stack and _is_beyond_the_student(error) or _errno(error) in MACHINE_ERRORS:
             raise ToolFault(_summary(error))
-        returned = all(place.file != self.task_file for place in stack)
-        if self.last_place and returned:
-            stack.insert(0, self.last_place)
         failure = Failure(
             _summary(error),
             self.test,
             shrunk or self.current_input(),
             printed=self.printed.text,
-            stack=stack,
-            returned=returned,
+            stack=stack[-MOST_FRAMES:],
+            returned=all(place.file != self.task_file for place in stack),
+            called=sorted(self.called, key=self.called.__getitem__, reverse=True),
             drawn=bool(self.example),
+            cause="memory" if isinstance(error, MemoryError) else "test",
         )
         if isinstance(error, Mismatch):
-            failure.problem = _as_sentence(error.why)
-            failure.expected, failure.actual = error.expected, error.actual
-            failure.detail = error.detail
+            return dataclasses.replace(
+                failure,
+                problem=_as_sentence(error.why),
+                expected=error.expected,
+                actual=error.actual,
+                detail=error.detail,
+            )
         return failure
 
 

@@ -14,3 +14,5 @@ class Result:
     diagnosis: str | None = None  # the name of the misunderstanding that the message explains
     drawn: bool = False  # whether the failing input was drawn, so that the seed may matter
     score: str = ""  # how many of its puzzles are solved, as in "3 of 18"
+    test: str = ""  # the one that failed
+    cause: str = ""  # how it failed: see Failure

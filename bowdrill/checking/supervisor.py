@@ -22,17 +22,19 @@ import psutil
 from bowdrill import paths
 from bowdrill.checking.diagnosing import Diagnosis
 from bowdrill.checking.failure import Failure, Place, places
+from bowdrill.checking.meter import POLL_SECONDS, Breach, Meter, family
 from bowdrill.checking.result import Result
 from bowdrill.checking.worker import STACK
 from bowdrill.course import Task
 from bowdrill.errors import ToolFault
 from bowdrill.tree import Tree
 
-POLL_SECONDS = 0.25
 START_SECONDS = 120
 SECOND_LOOK_SECONDS = 15
 DIAGNOSIS_SECONDS = 4
-MEMORY_GIB = 3
+REPLY_BYTES = 2**18
+MOST_UNREAD = 100
+UNFINISHED = object()
 # Settings of the user's that would change a verdict.
 DROPPED_VARIABLES = ("PYTEST_", "HYPOTHESIS_", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONINSPECT")
 
@@ -117,19 +119,21 @@ class Supervisor:
 class Worker:
     """The supervisor's end of one worker process."""
 
-    def __init__(self, variables: dict[str, str]) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="bowdrill-"))
+    program = "bowdrill.checking.worker"
+
+    def __init__(self, variables: dict[str, str], folder: Path | None = None) -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix="bowdrill-", dir=folder))
         with open(self.scratch / "errors.txt", "wb") as errors:
             self.process = self.launch(variables, errors)
         self.close = weakref.finalize(self, _clean_up, self.process, self.scratch)
-        self.replies: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        self.replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(
             target=_read, args=(self.process.stdout, self.replies), daemon=True
         ).start()
 
     def launch(self, variables: dict[str, str], errors: IO[bytes]) -> subprocess.Popen:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "bowdrill.checking.worker"],
+            [sys.executable, "-P", "-m", self.program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -142,78 +146,79 @@ class Worker:
         self.process.stdin.write(json.dumps(request).encode() + b"\n")
         self.process.stdin.flush()
 
-    def wait(self, limit: float) -> Result | Failure | Diagnosis | None:
+    def wait(self, limit: float) -> Any:
         """Wait for an answer, giving each test `limit` seconds."""
-        test, example, meter = None, "", Meter(self.process.pid)
-        while True:
-            try:
-                reply = self.replies.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                reply = {} if self.process.poll() is None else None
-            if reply is None:
-                problem = self._death(started=test is not None)
-                break
-            if "result" in reply:
-                return Result(**reply["result"])
-            if "failure" in reply:
-                return Failure(**reply["failure"])
-            if "diagnosis" in reply:
-                return reply["diagnosis"] and Diagnosis(**reply["diagnosis"])
-            if "fault" in reply:
-                raise ToolFault(reply["fault"])
-            if "test" in reply:
-                test, example = reply["test"], ""
-                meter.seconds = 0
-            example = reply.get("input", example)
-            meter.read()
-            if test is None and meter.seconds > START_SECONDS:
-                raise ToolFault("the test process did not start")
-            if test is not None and meter.seconds > limit:
-                problem = f"stopped after {limit:g} s. Is there a loop that never ends?"
-                break
-            if meter.memory > MEMORY_GIB * 2**30:
-                problem = f"stopped at {MEMORY_GIB} GiB of memory. Does something grow without end?"
-                break
+        test, example, meter = None, "", self.meter()
+        try:
+            while (reply := self._next_reply()) is not None:
+                match reply:
+                    case {"test": str(test)}:
+                        example = ""
+                        meter.restart()
+                    case {"input": str(example)}:
+                        pass
+                    case _ if reply != {} and (answer := self.interpret(reply)) is not UNFINISHED:
+                        return answer
+                if meter.due():
+                    meter.read()
+                    if test is not None:
+                        meter.check(limit)
+                    elif meter.seconds > START_SECONDS:
+                        raise ToolFault("the test process did not start")
+            cause, problem = self._death(started=test is not None)
+        except Breach as breach:
+            cause, problem = breach.args
         _stop(self.process)
-        return Failure(problem, test or "", example, stack=self._last_stack(), fatal=True)
+        stack = self._last_stack()
+        return Failure(problem, test or "", example, stack=stack, fatal=True, cause=cause)
 
-    def _death(self, started: bool) -> str:
-        _stop(self.process, patience=5)
+    def meter(self) -> Meter:
+        return Meter(self.process.pid)
+
+    def interpret(self, reply: Any) -> Any:
+        """Return the answer that a reply holds, or UNFINISHED if there is more to come."""
+        match reply:
+            case {"result": result}:
+                return Result(**result)
+            case {"failure": failure}:
+                return Failure(**failure)
+            case {"diagnosis": diagnosis}:
+                return diagnosis and Diagnosis(**diagnosis)
+            case {"fault": fault}:
+                raise ToolFault(fault)
+        raise Breach("tampering", "the code writes to the test runner's own channel")
+
+    def _next_reply(self) -> Any:
+        """Return {} if there is none yet, and None if there will be no more."""
+        try:
+            return self.replies.get(timeout=POLL_SECONDS)
+        except queue.Empty:
+            if self.process.poll() is None:
+                return {}
+        with contextlib.suppress(queue.Empty):  # its last words may still be on their way
+            return self.replies.get(timeout=5)
+        return None
+
+    def _death(self, started: bool) -> tuple[str, str]:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(5)
         code = self.process.returncode
         if not started:
-            errors = (self.scratch / "errors.txt").read_text(encoding="utf-8", errors="replace")
-            raise ToolFault(f"the test process did not start. {errors.strip()[-300:]}")
+            errors = _end_of(self.scratch / "errors.txt").strip()
+            raise ToolFault(f"the test process did not start. {errors[-300:]}")
+        if code is None:
+            return "tampering", "the code closed the test runner's own channel"
         if sys.platform != "win32" and -code in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP):
             raise ToolFault("the test process was killed. Is the machine short of memory?")
         if 0 <= code < 256:
-            return f"the code ended Python, with status {code}, before the tests had finished"
-        cause = signal.strsignal(-code) if code < 0 else f"status {code:#x}"
-        return f"Python crashed ({cause}). Does a kernel index outside its buffer?"
+            ended = f"the code ended Python, with status {code}, before the tests had finished"
+            return "exit", ended
+        how = signal.strsignal(-code) if code < 0 else f"status {code:#x}"
+        return "crash", f"Python crashed ({how}). Does a kernel index outside its buffer?"
 
     def _last_stack(self) -> list[Place]:
-        dumps = (self.scratch / STACK).read_text(encoding="utf-8", errors="replace")
-        stacks = [places(dump) for dump in re.split(r"most recent call first", dumps)]
-        return next((stack[::-1] for stack in reversed(stacks) if stack), [])
-
-
-class Meter:
-    """Counts the time that a process spends running or asleep, but not waiting for a busy CPU."""
-
-    def __init__(self, pid: int) -> None:
-        self.pid, self.seconds, self.memory = pid, 0.0, 0
-        self.clock, self.cpu = time.monotonic(), 0.0
-
-    def read(self) -> None:
-        elapsed = time.monotonic() - self.clock
-        if elapsed < POLL_SECONDS:
-            return
-        with contextlib.suppress(psutil.Error):
-            family = _family(self.pid)
-            cpu = sum(sum(process.cpu_times()[:2]) for process in family)
-            self.memory = sum(process.memory_info().rss for process in family)
-            self.seconds += min(cpu - self.cpu, elapsed) if cpu > self.cpu else POLL_SECONDS
-            self.cpu = cpu
-        self.clock += elapsed
+        dumps = re.split(r"most recent call first", _end_of(self.scratch / STACK))
+        return next((stack[::-1] for stack in map(places, reversed(dumps)) if stack), [])
 
 
 def environment(tree: Tree, cache: Path | None) -> dict[str, str]:
@@ -235,25 +240,31 @@ def environment(tree: Tree, cache: Path | None) -> dict[str, str]:
     return variables
 
 
-def _read(stream: IO[bytes], replies: "queue.SimpleQueue[dict[str, Any] | None]") -> None:
-    with stream, contextlib.suppress(ValueError):  # a line cut short by a crash
-        for line in stream:
-            replies.put(json.loads(line))
+def _read(stream: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
+    with stream:
+        try:
+            # A line with no end was cut short by a crash, or is longer than any true reply.
+            while (line := stream.readline(REPLY_BYTES)).endswith(b"\n"):
+                replies.put(json.loads(line) or "nonsense")
+                if replies.qsize() > MOST_UNREAD:
+                    time.sleep(POLL_SECONDS)
+        except (ValueError, RecursionError):
+            replies.put("nonsense")
     replies.put(None)
 
 
-def _family(pid: int) -> list[psutil.Process]:
-    """On Windows, a virtual environment's python.exe only launches the real one."""
-    process = psutil.Process(pid)
-    return [process, *process.children(recursive=True)]
+def _end_of(file: Path) -> str:
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        stream.seek(max(0, file.stat().st_size - REPLY_BYTES))
+        return stream.read(REPLY_BYTES).decode("utf-8", "replace")
+    return ""
 
 
-def _stop(process: subprocess.Popen, patience: float = 0) -> None:
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(patience)
+def _stop(process: subprocess.Popen) -> None:
+    if process.poll() is not None:
         return
     with contextlib.suppress(psutil.Error):
-        for child in _family(process.pid)[1:]:
+        for child in family(process.pid)[1:]:
             child.kill()
     process.terminate()  # the worker writes its stack as it goes
     with contextlib.suppress(subprocess.TimeoutExpired):
@@ -267,4 +278,5 @@ def _clean_up(process: subprocess.Popen, scratch: Path) -> None:
     with contextlib.suppress(OSError):
         assert process.stdin
         process.stdin.close()
-    shutil.rmtree(scratch, ignore_errors=True)
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -68,28 +68,27 @@ class Session:
     def run(self, suite: str, task_file: str, options: list[str]) -> None:
         import pytest
 
-        from bowdrill.checking.observer import Observer
-        from bowdrill.checking.scoreboard import TRACK, Scoreboard
         from bowdrill.testing import plugin
 
-        puzzles = [task.file for task in course.load().values() if task.track == TRACK]
-        watcher = Scoreboard if task_file in puzzles else Observer
-        observer = self.observer = watcher(tree.activate().root, task_file, self.announce)
+        observer = self.observer = self.observer_for(task_file)
         self.announce("")
-        folder = str(Path(suite).parent)
-        arguments = [suite, "-c", "pytest.ini", "--rootdir", folder, "--confcutdir", folder]
-        arguments += ["--noconftest", "--import-mode=importlib", "--assert=plain", "--capture=no"]
-        arguments += ["--exitfirst", "--tb=native", "-qq", *options]
-        arguments += [f"-pno:{name}" for name in UNUSED_PLUGINS]
         exit_code = 1
         try:
-            exit_code = pytest.main(arguments, plugins=[plugin, observer])
+            exit_code = pytest.main([*arguments(suite), *options], plugins=[plugin, observer])
         except SystemExit as error:  # pytest lets this through when an import raises it
             observer.error = error
         self.observer = None
         outcome = observer.result(exit_code)
         kind = "failure" if isinstance(outcome, Failure) else "result"
         self.send(**{kind: dataclasses.asdict(outcome)})
+
+    def observer_for(self, task_file: str) -> "Observer":
+        from bowdrill.checking.observer import Observer
+        from bowdrill.checking.scoreboard import TRACK, Scoreboard
+
+        puzzles = [task.file for task in course.load().values() if task.track == TRACK]
+        watcher = Scoreboard if task_file in puzzles else Observer
+        return watcher(tree.activate().root, task_file, self.announce)
 
     def diagnose(self, task: str, problem: str, test: str) -> None:
         tree.activate()
@@ -98,7 +97,15 @@ class Session:
         self.send(diagnosis=found and dataclasses.asdict(found))
 
 
-def main() -> None:
+def arguments(suite: str) -> list[str]:
+    """Return pytest's, which keep out any configuration that lies near the suite."""
+    folder = str(Path(suite).parent)
+    words = [suite, "-c", "pytest.ini", "--rootdir", folder, "--confcutdir", folder]
+    words += ["--noconftest", "--import-mode=importlib", "--assert=plain", "--capture=no"]
+    return [*words, "--exitfirst", "--tb=native", "-qq", *(f"-pno:{x}" for x in UNUSED_PLUGINS)]
+
+
+def main(kind: type[Session] = Session) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the supervisor
     gc.disable()  # collecting during the imports takes a third of their time
     import bowdrill.checking.observer  # noqa: F401
@@ -107,7 +114,7 @@ def main() -> None:
     gc.set_threshold(500_000)  # and at the usual pace, half that of a test on a deep graph
     gc.enable()
     Path("pytest.ini").write_text("[pytest]\n", encoding="utf-8")
-    session = Session()
+    session = kind()
     threading.Thread(target=session.watch, daemon=True).start()
     for line in session.requests:
         try:

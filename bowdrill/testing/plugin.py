@@ -3,6 +3,7 @@
 It also fails a task that breaks one of the common `rules`, before its code is imported.
 """
 
+import argparse
 import os
 import re
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--examples", type=int, default=EXAMPLES, help=f"examples a property (default: {EXAMPLES})"
     )
+    group.addoption("--shrinking", type=float, default=SHRINKING_SECONDS, help=argparse.SUPPRESS)
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
@@ -37,10 +39,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         tree.activate(tree.reference() if options.reference else tree.choose(fallback=False))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from error
-    _configure_hypothesis(options.examples)
+    configure_hypothesis(options.examples, options.shrinking)
 
 
-def _configure_hypothesis(examples: int) -> None:
+def configure_hypothesis(examples: int, shrinking: float) -> None:
+    """Make the examples, and so the verdict, depend on the seed alone, and never on the clock."""
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(paths.cache() / "hypothesis"))
     from hypothesis import HealthCheck, Phase, settings
     from hypothesis.internal.conjecture import engine, providers
@@ -53,11 +56,11 @@ def _configure_hypothesis(examples: int) -> None:
         derandomize=False,
         print_blob=False,
         report_multiple_bugs=False,
-        phases=[Phase.explicit, Phase.generate, Phase.shrink],
+        phases=[Phase.explicit, Phase.generate, *[Phase.shrink] * (shrinking > 0)],
         suppress_health_check=list(HealthCheck),
     )
     settings.load_profile("bowdrill")
-    engine.MAX_SHRINKING_SECONDS = SHRINKING_SECONDS  # type: ignore[assignment]
+    engine.MAX_SHRINKING_SECONDS = shrinking  # type: ignore[assignment]
     # Hypothesis draws on the constants in local source files, so an unused line in a student's
     # file would change the examples, and with them the verdict.
     no_constants = providers.Constants()
