@@ -5,6 +5,7 @@ mutants     mechanical changes to the reference
 bench       runs a suite on a changed reference, and remembers the result
 forking     starts workers quickly
 measures    the measurements that `bowdrill audit` offers
+cohort      a generated class, for the grader
 
 The patches quote the reference, so this folder is in neither a workspace nor the wheel.
 """

@@ -114,9 +114,9 @@ class Observer:
 
     def _follow(self, frame: FrameType, _event: str, _argument: Any) -> None:
         code = frame.f_code
-        if code.co_filename == self.filename and "<" not in code.co_qualname:
-            place = Place(self.task_file, code.co_firstlineno, code.co_qualname)
-            self.called[place] = next(self.calls)
+        if code.co_filename == self.filename and code.co_name.isidentifier():
+            name = code.co_qualname.replace(".<locals>", "")
+            self.called[Place(self.task_file, code.co_firstlineno, name)] = next(self.calls)
 
     def pytest_exception_interact(self, call: pytest.CallInfo) -> None:
         if call.excinfo:

@@ -11,7 +11,8 @@ from bowdrill import course, paths
 from bowdrill.console import positive
 from bowdrill.errors import UsageError
 
-MEASURES = ("mistakes", "shortcuts", "fresh", "alternatives", "reference", "mutants")
+MEASURES = ("mistakes", "shortcuts", "fresh", "alternatives", "reference", "mutants", "class")
+CLASS_SIZE = 300
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +41,11 @@ def run(arguments: argparse.Namespace) -> int:
     tasks = [task for what in arguments.tasks for task in course.select(what)]
     tasks = list(dict.fromkeys(tasks or course.load().values()))
     tasks = [task for task in tasks if not (task.milestone and arguments.no_milestones)]
+    if arguments.measure == "class":
+        from audit import cohort
+
+        count = arguments.sample or CLASS_SIZE
+        return int(not cohort.audit(tasks, count, arguments.seed, arguments.resume))
     chosen = [trial for task in tasks for trial in trials(arguments.measure, task)]
     if not chosen:
         raise UsageError(f"These tasks have no {arguments.measure} in audit/catalogue.")

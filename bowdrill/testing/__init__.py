@@ -1,5 +1,6 @@
 """What the students' suites are written with."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -75,11 +76,18 @@ def _difference(actual: Any, expected: Any, rtol: float, atol: float) -> str | N
     elif isinstance(actual, np.ndarray) or isinstance(expected, np.ndarray):
         return None if np.array_equal(actual, expected) else ""
     else:
-        return None if actual is expected or actual == expected else ""
+        return None if actual is expected or actual == expected and not _equals_all(actual) else ""
     for key in keys:
         if _difference(_plain(actual[key]), _plain(expected[key]), rtol, atol) is not None:
             return f"first difference at [{key!r}]"
     return None
+
+
+def _equals_all(value: Any) -> bool:
+    """A value that claims to equal anything at all is no answer."""
+    with contextlib.suppress(Exception):
+        return bool(value == object())
+    return False
 
 
 def _array_difference(got: np.ndarray, wanted: np.ndarray, rtol: float, atol: float) -> str | None:

@@ -47,19 +47,19 @@ def test_the_reference_passes_and_an_optional_task_runs_only_by_name(toy):
     assert statuses(toy.run("check", "bonus", "--reference", "--json")) == {"bonus": "passed"}
 
 
-def test_a_wrong_value_shows_the_smallest_input_both_values_and_the_line(toy):
+def test_a_wrong_value_shows_the_smallest_input_both_values_and_the_function(toy):
     text = failure(toy, "print('x is', x)\nif x >= 17:\n    return x\nreturn 2 * x")
     assert "it must multiply by 2 input x=17 expected 34 actual 17" in text
-    assert "last ran module0_operators/double.py:4 return x printed x is 17 Edit" in text
+    assert "look in module0_operators/double.py: double (line 1) printed x is 17 Edit" in text
 
 
-def test_a_plain_test_shows_its_parameters_and_the_line(toy):
+def test_a_plain_test_shows_its_parameters_and_the_function(toy):
     suite = (
         "import pytest\nfrom module0_operators.double import double\n"
         "@pytest.mark.parametrize('n', [5])\ndef test_it(n):\n    assert double(n) == 10\n"
     )
     text = failure(toy, "return x", suite=suite)
-    assert "assert double(n) == 10 input n=5 last ran module0_operators/double.py:2" in text
+    assert "assert double(n) == 10 input n=5 look in module0_operators/double.py: double" in text
 
 
 @pytest.mark.parametrize(
@@ -93,8 +93,9 @@ def test_trouble_gives_a_short_message_with_the_line(toy, body, words):
     assert "your line module0_operators/double.py:2" in text
 
 
-def test_after_a_loop_the_line_is_in_its_body(toy):
-    assert "double.py:3 x += 1" in failure(toy, "for _ in range(2):\n    x += 1")
+def test_a_wrong_value_blames_no_line_and_names_each_function_that_ran(toy):
+    text = failure(toy, "def same(x): return x\ndef idle(): pass\nreturn same(x) + 1")
+    assert "double.same (line 2), double (line 1) Edit" in text and "your line" not in text
 
 
 def test_a_broken_file_of_another_task_is_the_one_to_edit(toy):

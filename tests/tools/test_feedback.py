@@ -37,7 +37,7 @@ def test_a_diagnosis_follows_behaviour_and_points_to_the_lesson(diagnosing_toy):
     toy = diagnosing_toy
     text = check(toy, toy.workspace(double="print('long ' * 999)\nreturn sum([x] * x)"))
     assert 'by itself. read "The problem" in .bowdrill/tools/docs/lessons/double.md' in text
-    assert "last ran" not in text
+    assert "look in" not in text
     assert "lessons" not in check(toy, toy.workspace(double="return 1 + x  # x * x"))
 
 
