@@ -21,9 +21,8 @@ METHODS = " ".join([*methods.FUNCTIONS.values(), "is_floating_point log_softmax 
 # Each file is loaded on first use, so that unfinished work in it does not get in the way.
 FILES = {
     "module2_tensors.given.creation": """arange as_tensor empty empty_like eye FloatTensor
-        from_numpy full full_like linspace LongTensor ones ones_like tensor zeros zeros_like""",
-    "module2_tensors.given.distributions": """normal rand rand_like randint randn randn_like
-        randperm""",
+        from_numpy full full_like linspace LongTensor normal ones ones_like rand rand_like randint
+        randn randn_like randperm tensor zeros zeros_like""",
     "module2_tensors.given.randomness": "default_generator Generator manual_seed",
     "module2_tensors.given.autograd": """enable_grad inference_mode is_grad_enabled no_grad
         set_grad_enabled""",

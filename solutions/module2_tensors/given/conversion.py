@@ -38,9 +38,9 @@ def to(
     return record("to", out, [x], lambda grad_out: [to(grad_out, origin)])
 
 
-def type_as(x: Tensor, other: Any) -> Tensor:
-    """Convert to a dtype, or to that of a tensor, or of a tensor type such as `FloatTensor`."""
-    return to(x, other if isinstance(other, Tensor) else DType(getattr(other, "dtype", other)))
+def type(x: Tensor, dtype: Any) -> Tensor:
+    """Convert to a dtype, or to that of a tensor type such as `FloatTensor`."""
+    return to(x, DType(getattr(dtype, "dtype", dtype)))
 
 
 def deepcopy(x: Tensor, memo: dict[int, Any]) -> Tensor:
@@ -54,7 +54,7 @@ def deepcopy(x: Tensor, memo: dict[int, Any]) -> Tensor:
     return out.requires_grad_(x.requires_grad)
 
 
-numpy, type = compute.download, type_as
+numpy, type_as = compute.download, to
 
 
 def as_array(x: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -26,12 +26,11 @@ FUNCTIONS = {
     ".reductions": """all amax amin any argmax argmin cumprod cumsum logsumexp max mean min norm
         prod std sum var""",
     ".products": "bmm dot matmul mm mv outer",
-    ".distributions": "bernoulli multinomial",
+    ".creation": "bernoulli multinomial",
 }
 ONLY_METHODS = {
     ".autograd": "backward requires_grad_",
-    ".creation": "new_empty new_full new_ones new_tensor new_zeros",
-    ".distributions": "bernoulli_ normal_ uniform_",
+    ".creation": "bernoulli_ new_empty new_full new_ones new_tensor new_zeros normal_ uniform_",
     ".conversion": "item numpy to tolist type type_as",
     ".shapes": "contiguous expand expand_as is_contiguous reshape_as size unfold view view_as",
     ".joining": "repeat",
