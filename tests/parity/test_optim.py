@@ -63,7 +63,9 @@ OPTIMISERS = [
 SCHEDULERS = [
     scheduled("optim.lr_scheduler.StepLR(o, 3, gamma=0.5)"),
     scheduled("optim.lr_scheduler.MultiStepLR(o, [0, 2, 2, 7])"),
+    scheduled("optim.lr_scheduler.MultiStepLR(o, iter([1, 3]))"),
     scheduled("optim.lr_scheduler.ExponentialLR(o, 0.9)"),
+    scheduled("optim.lr_scheduler.ExponentialLR(o, 0.0)"),
     scheduled("optim.lr_scheduler.LinearLR(o)"),
     scheduled("optim.lr_scheduler.LinearLR(o, 1.0, 0.0, total_iters=4)"),
     scheduled("optim.lr_scheduler.CosineAnnealingLR(o, 5, eta_min=0.1)"),

@@ -37,6 +37,10 @@ MISUSE = {
     "F.binary_cross_entropy(x * 2, x)": "binary_cross_entropy.*0 to 1",
     "F.hinge_loss(x[:, :1], x[:, 0])": r"hinge_loss.*\(2, 1\).*\(2,\)",
     "F.one_hot(t, 1)": "one_hot: index 1",
+    "nn.Conv2d(1, 1, 1).device": "no attribute 'device'",
+    "nn.Linear(1, 1, sparse=True)": "sparse",
+    "nn.relu": "nn.relu is not supported",
+    "F.ReLU": "ReLU is not supported",
     "nn.Conv3d": "nn.Conv3d is not supported",
     "nn.Sequential([nn.ReLU()])": "Sequential.*list",
     "nn.ModuleDict({'keys': nn.ReLU()})": "'keys' is taken",
@@ -80,6 +84,29 @@ def test_an_ignored_example_does_no_harm_whatever_its_logits(torch):
 def test_dropout2d_drops_whole_channels(torch):
     channels = torch.nn.Dropout2d(0.5)(torch.ones(8, 8, 2, 2)).numpy().reshape(64, 4)
     expect(np.unique(channels, axis=0), [[0.0] * 4, [2.0] * 4])
+
+
+def test_a_subclass_of_a_layer_keeps_its_own_constructor(torch):
+    class Square(torch.nn.Conv2d):
+        def __init__(self, channels):
+            super().__init__(channels, channels, 1, dtype=torch.float64)
+
+    class Again(Square):
+        pass
+
+    found = [(name, p.shape, p.dtype) for name, p in Again(2).named_parameters()]
+    assert found == [("weight", (2, 2, 1, 1), "float64"), ("bias", (2,), "float64")]
+
+
+def test_a_setting_that_is_changed_later_takes_effect(torch):
+    layer = torch.nn.LeakyReLU()
+    layer.negative_slope = 0.5
+    expect(layer(torch.tensor([-2.0])), [-1.0])
+
+
+def test_a_dictionary_of_modules_equals_only_itself(torch):
+    first, second = torch.nn.ModuleDict(), torch.nn.ModuleDict()
+    assert first != second and len(list(torch.nn.Sequential(first, second).children())) == 2
 
 
 def test_loading_is_in_place_and_all_or_nothing(torch):

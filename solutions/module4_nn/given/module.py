@@ -219,3 +219,7 @@ class Learner(Layer):
         self.to(device, dtype)
 
     def _build(self) -> None: ...
+
+
+# These are only arguments: `layer.device` must be an error, and not None.
+del Learner.device, Learner.dtype  # type: ignore[attr-defined]
