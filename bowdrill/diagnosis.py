@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from bowdrill import paths, tree
 from bowdrill.console import quote
+from bowdrill.errors import NotReleased
 
 FIRST_DRIVER = {12: 525, 13: 580}  # NVIDIA's first driver for each generation of CUDA.
 DRIVERS = "https://www.nvidia.com/drivers"
@@ -151,6 +152,8 @@ def examine() -> dict[str, Finding]:
     for name, (examination, advice) in examinations().items():
         try:
             findings[name] = examination()
+        except NotReleased:
+            findings[name] = Finding("note", "not examined until module 3 is released")
         except Exception as error:
             findings[name] = Finding("fault", " ".join(str(error).split()) or repr(error), advice)
     return findings

@@ -27,7 +27,10 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = _choose(arguments)
     home = chosen.root if (chosen.root / "pytest.ini").is_file() else paths.PROJECT
     tasks = course.load()
-    selection = [str(home / tasks[w].suite) if w in tasks else w for w in arguments.selection]
+    selection = [
+        str(home / course.select(word)[0].suite) if word in tasks | course.unreleased() else word
+        for word in arguments.selection
+    ]
     options = ["-c", str(home / "pytest.ini"), f"--seed={arguments.seed}", "-ra"]
     if not any(os.path.exists(word.partition("::")[0]) for word in selection):
         options.append(str(home / "tests"))

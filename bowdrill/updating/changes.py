@@ -107,7 +107,8 @@ def apply(root: Path, changes: list[Change], incoming: Files, source: str) -> Pa
         n: digest(c) for n, c in incoming.items() if n != RECORD and digest(c) != made.get(n)
     }
     receipt = {"version": VERSION, "source": source, "digests": by_hand}
-    _write(root / RECEIPT, f"{json.dumps(receipt, indent=1)}\n".encode())
+    if Receipt(source, by_hand) != Receipt.of(root):
+        _write(root / RECEIPT, f"{json.dumps(receipt, indent=1)}\n".encode())
     _write(root / RECORD, incoming[RECORD])
     return backups
 
