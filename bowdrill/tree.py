@@ -121,7 +121,7 @@ def activate(tree: Tree | None = None) -> Tree:
     if not tree.is_reference:
         _never_cache_bytecode(tree)
         sys.meta_path.insert(0, Lender(tree.root, PACKAGES))
-        sys.meta_path.append(_Unreleased())
+        sys.meta_path.insert(0, _Unreleased())
     sys.path.insert(0, str(tree.root))
     # Import the empty packages at once, because pytest and others reorder sys.path later.
     for package in PACKAGES:
@@ -138,7 +138,7 @@ def _loaded_trees() -> list[Tree]:
 
 
 class _Unreleased:
-    """The last import hook to be asked. It explains why a release lacks a later module."""
+    """An import hook that says why a release lacks a later module."""
 
     def find_spec(self, module: str, *_: object) -> None:
         if module in PACKAGES:

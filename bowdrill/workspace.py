@@ -6,6 +6,7 @@ Files are chosen by name from the manifest, so whatever else lies in the project
 import dataclasses
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +28,7 @@ IGNORED = (
     *("/.bowdrill/python", "/.bowdrill/venv", "/runs/", "/submission.zip"),
 )
 ATTRIBUTES = b"* text=auto eol=lf\n"
-LITTER = ("__pycache__", ".DS_Store", "_reference", "_project", paths.SKELETON.name)
+LITTER = (".git", ".venv", "__pycache__", ".pytest_cache", ".DS_Store")
 NOT_FOR_STUDENTS = (b"(for instructors)", b"(for maintainers)")  # in a command's first line
 
 README = """\
@@ -129,14 +130,14 @@ def _stubs(tasks: list[Task], through: int) -> Files:
 
 def _tools(tasks: list[Task], through: int) -> Files:
     withheld = {f"checking/diagnoses/{t.name}.toml" for t in tasks if t.module > through}
-    package = {
+    tools = {
         name: content
-        for name, content in read(paths.PACKAGE).items()
+        for name, content in package().items()
         if name not in withheld
         if not any(words in content.partition(b"\n")[0] for words in NOT_FOR_STUDENTS)
     }
-    package["course.toml"] = course.to_toml(tasks, through).encode()
-    return under("bowdrill/", package) | read(paths.PROJECT, paths.PROJECT_FILES)
+    tools["course.toml"] = course.to_toml(tasks, through).encode()
+    return under("bowdrill/", tools) | read(paths.PROJECT, paths.PROJECT_FILES)
 
 
 def _lessons(tasks: list[Task], through: int) -> Files:
@@ -153,12 +154,22 @@ def under(folder: str, files: Files) -> Files:
     return {folder + name: content for name, content in files.items()}
 
 
-def read(root: Path, names: Iterable[str] | None = None) -> Files:
-    """Return the files that are named, or else all that are not litter."""
-    if names is None:
-        found = (file.relative_to(root) for file in sorted(root.rglob("*")) if file.is_file())
-        names = (file.as_posix() for file in found if set(file.parts).isdisjoint(LITTER))
+def read(root: Path, names: Iterable[str]) -> Files:
     return {name: (root / name).read_bytes() for name in names}
+
+
+def read_all(root: Path, leave_out: Iterable[str] = ()) -> Files:
+    """Return every file under `root`, but for litter and whatever has one of the names given."""
+    unwanted, found = {*LITTER, *leave_out}, []
+    for folder, folders, names in os.walk(root):
+        folders[:] = set(folders) - unwanted
+        found += [Path(folder, name).relative_to(root).as_posix() for name in set(names) - unwanted]
+    return read(root, sorted(found))
+
+
+def package() -> Files:
+    """Return the tools, without the course's files that travel inside them in a wheel."""
+    return read_all(paths.PACKAGE, leave_out=("_reference", "_project", paths.SKELETON.name))
 
 
 def write(root: Path, files: Files) -> None:

@@ -13,8 +13,7 @@ from bowdrill.git import GitError, git
 from bowdrill.workspace import RECORD, STUBS, TOOLS, Files, Record, Release
 
 # What belongs to whoever worked in the source, and never travels.
-PERSONAL = (".git", ".venv", "__pycache__", ".pytest_cache", ".DS_Store")
-PERSONAL_AT_TOP = (".bowdrill/", "backups/", "lessons/", "runs/", "submission.zip")
+PERSONAL = (".bowdrill/", "backups/", "lessons/", "runs/", "submission.zip")
 
 
 def advice() -> str:
@@ -58,10 +57,10 @@ def _fetch(source: str) -> Files:
         if path.is_file():
             return _unzip(path)
         if (path / RECORD).is_file() and not (path / ".git").exists():
-            return workspace.read(path)
+            return workspace.read_all(path)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as clone:
             git(Path.cwd(), "clone", "--quiet", "--depth=1", "--", source, clone)
-            return workspace.read(Path(clone), git(Path(clone), "ls-files", "-z").split("\0")[:-1])
+            return workspace.read_all(Path(clone))
     except (GitError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise UsageError(
             f"Cannot read the course at {source}, so nothing was changed.\n{error}\n"
@@ -79,6 +78,6 @@ def _unzip(path: Path) -> Files:
 
 def _travels(name: str) -> bool:
     path = PureWindowsPath(name)  # which takes either slash for a separator
-    if path.anchor or ".." in path.parts or not set(path.parts).isdisjoint(PERSONAL):
+    if path.anchor or ".." in path.parts or not set(path.parts).isdisjoint(workspace.LITTER):
         return False
-    return name == RECORD or name.startswith(TOOLS) or not name.startswith(PERSONAL_AT_TOP)
+    return name == RECORD or name.startswith(TOOLS) or not name.startswith(PERSONAL)

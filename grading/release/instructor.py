@@ -66,7 +66,6 @@ def run(home: Path, *words: str) -> int:
 
 def _files() -> Files:
     folders = {
-        "bowdrill/": paths.PACKAGE,
         "grading/": Path(__file__).parents[1],
         "solutions/": paths.REFERENCE,
         "docs/": paths.PROJECT / "docs",
@@ -74,8 +73,9 @@ def _files() -> Files:
     }
     suites = [task.suite for task in course.load().values()]
     files = workspace.read(paths.PROJECT, [*paths.PROJECT_FILES, *suites])
+    files |= workspace.under("bowdrill/", workspace.package())
     for name, folder in folders.items():
-        files |= workspace.under(name, workspace.read(folder))
+        files |= workspace.under(name, workspace.read_all(folder))
     return files | {
         "README.md": (TEMPLATES / "instructor.md").read_bytes(),
         ".gitignore": "".join(f"{line}\n" for line in IGNORED).encode(),

@@ -89,7 +89,7 @@ class Term:
         for name, text in {
             **PRIVATE_TASK,
             "course.toml": SETTINGS,
-            "roster.csv": f"student,email\nada,{SECRETS[2]}\nbob,\n",
+            "roster.csv": f"student,email\nada,{SECRETS[2]}\n{SECRETS[0]},\n",
             "hidden/test_arithmetic.py": f"def {SECRETS[1]}():\n    assert 1 + 1 == 2\n",
             "tests/module0/test_misplaced.py": f"def {SECRETS[1]}(): ...\n",
             "solutions/module0_operators/draft.py": f"def draft(x):\n    {PRIVATE_SOLUTION}\n",

@@ -13,11 +13,11 @@ from packaging.utils import canonicalize_name
 
 from bowdrill import course, lock, paths, skeleton, workspace
 from bowdrill.git import git
-from bowdrill.lessons.rules import SHORTEST_SECRET
 from tests.grading import term as terms
 from tests.grading.term import ARITHMETIC, PRIVATE_SOLUTION, SUITE, append, commit, edit, solve
 
 term = terms.term
+SHORTEST = 20  # Less than this, as in `return a - b`, is found in any program.
 
 
 def squeeze(code):
@@ -34,12 +34,12 @@ def tasks_given_away(text):
     text, found = squeeze(text), set()
     for task in course.load().values():
         stub = squeeze(skeleton.pristine(task.file))
-        for indent, rest in re.findall(
+        for _, rest in re.findall(
             r"^( +)# SOLUTION\n((?:\1.*\n|\n)+)", skeleton.solution(task.file), re.MULTILINE
         ):
             lines = list(filter(None, map(squeeze, rest.splitlines())))
             pieces = ("".join(lines[at : at + 3]) for at in range(max(len(lines) - 2, 1)))
-            telling = (piece for piece in pieces if len(piece) >= SHORTEST_SECRET + len(indent))
+            telling = (piece for piece in pieces if len(piece) >= SHORTEST)
             if any(piece in text and piece not in stub for piece in telling):
                 found.add(task.name)
     return found

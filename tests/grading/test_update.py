@@ -11,6 +11,7 @@ from bowdrill import cli, skeleton, workspace
 from bowdrill.git import git
 from bowdrill.updating import changes
 from bowdrill.updating.merging import merge
+from bowdrill.workspace import read_all as contents
 from tests.grading import term as terms
 from tests.grading.term import ARITHMETIC, GIVEN, SUITE, append, commit, edit, solve
 
@@ -30,10 +31,6 @@ def bowdrill(root, capsys):
         return "".join(capsys.readouterr())
 
     return run
-
-
-def contents(root):
-    return {name: text for name, text in workspace.read(root).items() if name[:5] != ".git/"}
 
 
 def download(repository, archive):
@@ -109,6 +106,12 @@ def test_a_download_updates_from_a_zip_with_no_git(term, root, bowdrill, tmp_pat
     bowdrill("update", newer)
     assert contents(root) == contents(term.students) and not (tmp_path / "outside.txt").exists()
     assert "you already have 2" in bowdrill("update", older, status=2)
+
+
+def test_an_unzipped_folder_serves_as_the_course(term, root, bowdrill, tmp_path):
+    shutil.unpack_archive(download(term.students, tmp_path / "2.zip"), tmp_path)
+    bowdrill("update", tmp_path / "course-main")
+    assert contents(root).items() >= contents(term.students).items()
 
 
 def test_a_source_that_is_unreachable_or_wrong_changes_nothing(term, root, bowdrill, tmp_path):
