@@ -17,6 +17,7 @@ from tests.grading import term as terms
 from tests.grading.term import ARITHMETIC, PRIVATE_SOLUTION, SUITE, append, commit, edit, solve
 
 term = terms.term
+IDIOM = "returnaifconditionelseb"  # All of `where`, and the only way to say it in Python.
 SHORTEST = 20  # Less than this, as in `return a - b`, is found in any program.
 
 
@@ -40,7 +41,7 @@ def tasks_given_away(text):
             lines = list(filter(None, map(squeeze, rest.splitlines())))
             pieces = ("".join(lines[at : at + 3]) for at in range(max(len(lines) - 2, 1)))
             telling = (piece for piece in pieces if len(piece) >= SHORTEST)
-            if any(piece in text and piece not in stub for piece in telling):
+            if any(piece in text and piece not in stub + IDIOM for piece in telling):
                 found.add(task.name)
     return found
 

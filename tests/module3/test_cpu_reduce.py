@@ -59,7 +59,7 @@ def total(a, b):
 
 
 def larger(a, b):
-    return a if a > b or a != a else b
+    return math.nan if math.isnan(a) or math.isnan(b) else max(a, b)
 
 
 def expect_compiled(operator, oracle, start, source, kept):
