@@ -28,7 +28,7 @@ FILES = {
         set_grad_enabled""",
     "module2_tensors.given.logic": "where",
     "module2_tensors.given.products": "einsum",
-    "module3_kernels.given.api": "jit",
+    "module3_kernels.given.devices": "jit",
     "module4_nn.given.checkpoints": "load save",
     "bowdrill.explaining": "explain",
 }

@@ -64,7 +64,7 @@ def start_framework(device: str, seed: int) -> None:
 
 def compiled(step: Callable[..., Any]) -> Callable[..., Any]:
     """Return the step under `jit` if the tree has the compiler, and otherwise as it is."""
-    from module3_kernels.given.api import has_compiler, jit
+    from module3_kernels.given.devices import has_compiler, jit
 
     return jit(step) if has_compiler() else step
 

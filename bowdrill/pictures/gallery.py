@@ -101,7 +101,7 @@ def threads() -> Picture:
 def roofline() -> Picture:
     from module2_tensors.given.creation import ones
     from module2_tensors.given.devices import use_backend
-    from module3_kernels.given.devices import has_packed_matmul
+    from module3_kernels.given.devices import PACKED_MATMUL, is_written
     from module3_kernels.given.numba_backend import NumbaBackend
 
     def seconds(action: Callable[[], object]) -> float:
@@ -116,7 +116,7 @@ def roofline() -> Picture:
         kernels["sum"] = n, 4 * n, seconds(x.sum)
         kernels["matmul of 64"] = 2 * 64**3, 12 * 64**2, seconds(lambda: a @ a)
         kernels["matmul of 512"] = 2 * 512**3, 12 * 512**2, seconds(lambda: b @ b)
-    if has_packed_matmul():
+    if is_written(*PACKED_MATMUL):
         with use_backend(NumbaBackend(packed=True)):
             kernels["packed matmul of 512"] = 2 * 512**3, 12 * 512**2, seconds(lambda: b @ b)
     return pictures.roofline("Your float32 kernels on this processor", kernels)

@@ -4,7 +4,6 @@ They also check what real code takes on trust: that every operand lies in live m
 nothing which is stored meets another operand.
 """
 
-import ctypes
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -70,12 +69,6 @@ class Interpreter(Runtime):
             if 0 <= (start := operand.address - buffer.ctypes.data) < buffer.nbytes:
                 return buffer.view(np.uint8)[start:].view(operand.dtype)
         raise AssertionError("a kernel uses memory that has been freed")
-
-    def copy(self, target: int, origin: int, size: int) -> None:
-        ctypes.memmove(target, origin, size)
-
-    def send(self, target: int, array: np.ndarray) -> None:
-        ctypes.memmove(target, array.tobytes(), array.nbytes)
 
     def source(self, nest: Nest) -> str:
         return str(nest)

@@ -127,5 +127,5 @@ def test_the_matmul_suits_the_size_and_the_tasks_done(monkeypatch):
         return [best(View(None, contiguous(shape))) for shape in sizes]
 
     assert choices() == ["naive", "tiled", "registers", "registers"]
-    monkeypatch.setattr(cuda_backend, "is_written", lambda function: False)
+    monkeypatch.setattr(cuda_backend.devices, "is_written", lambda task: False)
     assert choices() == ["naive"] * 4

@@ -78,7 +78,7 @@ def test_a_shorter_batch_needs_no_new_code(host, sources):
         ((33, 17, 35), 2, False),
         ((70, 5, 40), 4, False),
         ((130, 19, 135), 8, False),
-        ((5, 1100, 7), 2, True),
+        ((5, 1200, 7), 2, True),
     ],
 )
 def test_each_tiling_finishes_with_the_statements(
@@ -95,7 +95,7 @@ def test_each_tiling_finishes_with_the_statements(
     expect(found, np.maximum(a @ b + c, 0), rtol=0, atol=0)
     (product,) = [source for source in sources if "__syncthreads" in source]
     assert f"EACH = {each}," in product
-    assert ("add_float32(&" in product) == is_split
+    assert (len(sources) > 1) == is_split, "a second kernel adds up the parts"
     assert ("?" in product.split("product =")[1]) != is_split, "relu should be in the epilogue"
 
 
