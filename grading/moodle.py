@@ -88,11 +88,10 @@ class Worksheet:
 
     def senders(self, name: str, number: str) -> list[Participant]:
         """Return who sent a folder. A group's has the group's number, which may be anyone's too."""
-        group = [p for p in self.participants.values() if fold(name) in map(fold, p.details)]
         one = self.participants.get(number)
         if one and (fold(name) in fold(one.name) or fold(name) in fold(one.identifier)):
             return [one]
-        return group
+        return [p for p in self.participants.values() if fold(name) in map(fold, p.details)]
 
     def time(self, participant: Participant, zone: ZoneInfo | None) -> datetime | None:
         if (text := participant.submitted) == "-":
