@@ -125,6 +125,8 @@ def _grade(arguments: argparse.Namespace, matching: "Matching", plan: "Plan") ->
     )
     try:
         grades = classroom.grade_class(matching, mark_all, out)
+    except BrokenPipeError:
+        raise
     except (OSError, Unreadable) as error:  # a full disk, or a submission removed meanwhile
         raise ToolFault(f"Grading stopped: {error}. Run it again, and it resumes.") from error
     print(f"Marks: {out / TABLE}\nThe class: {out / CLASS_PAGE}\nFeedback: {out / REPORTS}")

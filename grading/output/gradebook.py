@@ -149,4 +149,6 @@ def _mistake(mark: Mark) -> str:
     for diagnosis in diagnosing.load(mark.task)[1] if mark.diagnosis else ():
         if diagnosis.name == mark.diagnosis:
             return diagnosis.says
-    return f"No diagnosis (cause: {mark.cause or 'test'})."
+    if mark.cause in ("", "test"):
+        return "A test fails, in a way that no diagnosis explains."
+    return f"It fails, and the cause is: {mark.cause}."

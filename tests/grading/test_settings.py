@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from bowdrill import paths
 from bowdrill.errors import UsageError
 from grading import roster, settings
 from grading.assignment import Assignment, days_late, percent_lost
@@ -26,6 +27,16 @@ def test_settings_saved_on_windows_mean_the_same(tmp_path):
     assert load(tmp_path, text.replace("\n", "\r\n"), "utf-8-sig") == course
     with pytest.raises(UsageError, match="not in UTF-8"):
         load(tmp_path, text, "cp1252")
+
+
+def test_the_manuals_example_is_valid(tmp_path):
+    page = (paths.PROJECT / "docs/settings.md").read_text(encoding="utf-8")
+    (tmp_path / "roster.csv").touch()
+    (tmp_path / "hidden").mkdir()
+    course = load(tmp_path, page.split("```toml")[1].split("```")[0])
+    assignment = Assignment.of(course, 1)
+    assert assignment.maxima["backprop"] == 8 and "dual-numbers" not in assignment.maxima
+    assert assignment.deadline(course.extensions).isoformat() == "2027-03-03T21:00:00+01:00"
 
 
 @pytest.mark.parametrize(
