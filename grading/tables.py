@@ -113,7 +113,8 @@ def read_time(cell: str) -> datetime:
     with contextlib.suppress(ValueError):
         return datetime.fromisoformat(cell)
     dateparser = extras.load("dateparser", f"Reading the time {cell!r}")
-    orders = ["YMD"] if re.match(r"\d{4}", cell) else ["DMY", "MDY"]
+    orders = ["DMY"] if re.match(r"\d\d?\.", cell) else ["DMY", "MDY"]  # dots put the day first
+    orders = ["YMD"] if re.match(r"\d{4}", cell) else orders
     readings = {
         dateparser.parse(cell, settings={"STRICT_PARSING": True, "DATE_ORDER": order})
         for order in orders
