@@ -176,6 +176,10 @@ def test_a_time_that_a_spreadsheet_rewrote_is_read_unless_it_could_be_two_days()
         "25 mars 2027, 21:05",
     ):
         assert read_time(text) == datetime(2027, 3, 25, 21, 5)
-    assert read_time("2027/03/04 21:05") == read_time("04.03.2027 21:05") == datetime(2027, 3, 4, 21, 5)
+    assert (
+        read_time("2027/03/04 21:05")
+        == read_time("04.03.2027 21:05")
+        == datetime(2027, 3, 4, 21, 5)
+    )
     with pytest.raises(ValueError, match="either of two days"):
         read_time("3/4/2027 21:05")
