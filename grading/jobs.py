@@ -91,9 +91,10 @@ class Store:
     def load(self, path: Path) -> list[Mark] | None:
         try:
             records = json.loads(path.read_bytes())["marks"]
+            marks = [Mark(task, **records[task.name]) for task in self.plan.tasks]
             return [
-                Mark(task, **{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
-                for task, fields in ((task, records[task.name]) for task in self.plan.tasks)
+                dataclasses.replace(x, stand_ins=tuple(x.stand_ins), defences=tuple(x.defences))
+                for x in marks
             ]
         except (OSError, ValueError, KeyError, TypeError):  # never marked, or damaged
             return None

@@ -31,7 +31,7 @@ from bowdrill.tree import Tree
 
 START_SECONDS = 120
 SECOND_LOOK_SECONDS = 15
-DIAGNOSIS_SECONDS = 4
+DIAGNOSIS_SECONDS = (4, 4, 4, 12, 12)  # by module: the later ones may have to compile
 REPLY_BYTES = 2**18
 MOST_UNREAD = 100
 UNFINISHED = object()
@@ -83,7 +83,7 @@ class Supervisor:
         with contextlib.suppress(ToolFault, OSError):
             self.worker = self.worker or self.start_worker()
             self.worker.ask(task=task.name, problem=failure.problem, test=failure.test)
-            found = self.worker.wait(DIAGNOSIS_SECONDS)
+            found = self.worker.wait(DIAGNOSIS_SECONDS[task.module])
             return found if isinstance(found, Diagnosis) else None
         return None
 
@@ -148,15 +148,16 @@ class Worker:
 
     def wait(self, limit: float) -> Any:
         """Wait for an answer, giving each test `limit` seconds."""
-        test, example, meter = None, "", self.meter()
+        test: str | None = None
+        example, meter = "", self.meter()
         try:
             while (reply := self._next_reply()) is not None:
                 match reply:
-                    case {"test": str(test)}:
-                        example = ""
+                    case {"test": str(name)}:
+                        test, example = name, ""
                         meter.restart()
-                    case {"input": str(example)}:
-                        pass
+                    case {"input": str(values)}:
+                        example = values
                     case _ if reply != {} and (answer := self.interpret(reply)) is not UNFINISHED:
                         return answer
                 if meter.due():

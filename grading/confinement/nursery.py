@@ -22,13 +22,13 @@ class Nursery:
         self.log, self.lock = folder / "log.txt", threading.RLock()
         with theirs, self.log.open("wb") as log:
             self.server = subprocess.Popen(
-                [sys.executable, "-P", "-m", program, folder],
-                stdin=theirs,
+                [sys.executable, "-P", "-m", program, str(folder)],
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=log,
                 cwd=folder,
                 env=variables,
-                start_new_session=True,  # Ctrl-C is for the grader
+                process_group=0,  # Ctrl-C is for the grader
             )
 
     def ask(self, *request: Any, streams: tuple[int, ...] = ()) -> Any:

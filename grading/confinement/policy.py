@@ -11,6 +11,7 @@ SYSTEM = (
     *("/dev/urandom", "/proc/cpuinfo", "/sys/devices/system/cpu"),
 )
 COMPILER = ("/bin", "/usr/bin", "/usr/include", "/usr/libexec", "/usr/local/bin")
+PREFIXES = sys.base_prefix, sys.prefix
 LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 
@@ -35,10 +36,10 @@ def libraries() -> list[Path]:
 
 def needed(programs: bool) -> list[Path]:
     """Return what Python, and perhaps a C compiler, must read to run."""
-    paths = [*SYSTEM, *libraries(), Path(sys.base_prefix, "lib"), Path(sys.prefix, "lib")]
+    paths = [*map(Path, SYSTEM), *libraries(), *(Path(x, "lib") for x in PREFIXES)]
     if programs:
-        paths += [*COMPILER, sys.executable, Path(sys.prefix, "pyvenv.cfg")]
-    return sorted({Path(path).resolve() for path in paths if os.path.exists(path)})
+        paths += [*map(Path, COMPILER), Path(sys.executable), Path(sys.prefix, "pyvenv.cfg")]
+    return sorted({path.resolve() for path in paths if os.path.exists(path)})
 
 
 def without(paths: Iterable[Path], secrets: list[Path]) -> Iterator[Path]:

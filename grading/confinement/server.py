@@ -54,7 +54,7 @@ def _fork(
             os.close(stream)
         return pid
     try:
-        os.setsid()
+        os.setpgid(0, 0)  # a new session would escape `nice`, where Linux groups by session
         for number, stream in enumerate(streams):
             os.dup2(stream, number)
         os.closerange(3, 1024)

@@ -44,7 +44,7 @@ def parse(file: bytes) -> Suite:
     source = file.decode("utf-8-sig")
     functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
     tests = [node for node in functions if node.name.startswith("test")]
-    starts = [min(part.lineno for part in (node, *node.decorator_list)) - 1 for node in tests]
+    starts = [min([node.lineno, *(x.lineno for x in node.decorator_list)]) - 1 for node in tests]
     return Suite(source, tuple((node.name, start) for node, start in zip(tests, starts)))
 
 

@@ -86,7 +86,7 @@ class Candidate(Worker):
                 case {"fault": "MemoryError()"}, _:
                     raise Breach("memory", "the code used up its memory")
                 case {"fault": str(fault)}, _:
-                    raise ToolFault(fault[:300])
+                    raise ToolFault(re.sub(r"[^ -~]", "?", fault[:300]))
         except (TypeError, ValueError):
             pass
         raise Breach("tampering", "the code writes to the test runner's own channel")

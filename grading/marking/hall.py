@@ -48,7 +48,7 @@ _idle: list["Hall"] = []
 
 class Hall:
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="bowdrill-")).resolve()
+        self.folder = Path(tempfile.mkdtemp(prefix="bowdrill-hall-")).resolve()
         atexit.register(shutil.rmtree, self.folder, ignore_errors=True)
         self.tools = self.folder / "tools"
         with PARSING:

@@ -10,6 +10,7 @@ the code keeps from one run, it can use for no mark but one that is already sett
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import re
 from collections.abc import Iterator
@@ -29,13 +30,13 @@ from grading.marking.plan import Mark, Plan
 from grading.seed import hidden
 
 Files = dict[str, bytes]
-OWN_FILE = re.compile(rf"(?:{'|'.join(PACKAGES)})/\w+\.py")
+OWN_FILE = re.compile(rf"(?:{'|'.join(PACKAGES)})/\w{{1,60}}\.py")
 IMPORTS_A_TASK = re.compile(rb"(from|import)\s+(\.|module\d_\w+\b(?!\.given))")
 # Ends a stand-in, so that a helper which the student added to the file can still be imported.
 FALLBACK = """
 
 def __getattr__(name):
-    if name.startswith("__"):
+    if name not in {names}:
         raise AttributeError(name)
     return getattr(__import__(__name__ + "__own", fromlist=[name]), name)
 """
@@ -136,6 +137,7 @@ class Submission:
         return Mark(task, "failed", feedback.of_hidden_tests(result), cause)
 
     def _sit_sealed(self, task: Task, tree: Files, suite: bytes, explain: bool = True) -> Result:
+        self.open.close()  # only one process lives at a time, and it is watched
         try:
             return self.sealed.sit(task, tree, suite, explain=explain)
         except ToolFault as fault:  # its words may be the submission's
@@ -144,6 +146,8 @@ class Submission:
                 f"The test process for {task.name} was killed or could not go on. "
                 "Is the machine short of memory or of disk?"
             ) from fault
+        finally:
+            self.sealed.close()
 
     def _passes_what_check_draws(self, task: Task, suite: bytes) -> bool:
         result = self.open.sit(task, self._own(task), suite, seed=0, explain=False)
@@ -178,7 +182,7 @@ class Submission:
 
     def _standing_in(self, tree: Files, files: list[str]) -> Files:
         own = {file.replace(".py", "__own.py"): self.files[file] for file in files}
-        return tree | own | {file: _solution(file) + FALLBACK.encode() for file in files}
+        return tree | own | {file: _stand_in(file, self.files[file]) for file in files}
 
     def _needs(self, task: Task) -> list[str]:
         return [x.file for x in course.with_prerequisites([task]) if x.name != task.name]
@@ -187,5 +191,11 @@ class Submission:
         return self.order[: self.order.index(task.file)]
 
 
+@functools.cache
 def _solution(file: str) -> bytes:
     return skeleton.solution(file).encode()
+
+
+def _stand_in(file: str, own: bytes) -> bytes:
+    words = set(re.findall(r"\b(?!__)\w+", own.decode(errors="replace")))
+    return _solution(file) + FALLBACK.format(names=ascii(sorted(words))).encode()

@@ -118,10 +118,10 @@ def lacking(calls, files):
 
 
 def test_with_no_way_to_hide_files_it_says_so_and_needs_the_flag(targets):
-    files = attempts({name: targets[name] for name in ("read", "tcp", "scratch")})
-    said = lacking(["landlock_create_ruleset", "setresuid"], files)
+    del targets["proc"]  # which depends on how /proc is mounted
+    said = lacking(["landlock_create_ruleset", "setresuid"], attempts(targets))
     assert "no Landlock" in said and "--unconfined" in said and "('seccomp', 'rlimits')" in said
-    assert succeeded(said) == ["read", "scratch"]
+    assert succeeded(said) == ["read", "list", "write", "tree", "reference", "scratch"]
 
 
 def test_landlock_and_seccomp_are_enough_with_no_change_of_user(targets):

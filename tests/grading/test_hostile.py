@@ -67,7 +67,7 @@ CODE = {
     "skips": ("modules['pytest'].skip('no', allow_module_level=True)", "skipped"),
     "no-tests": ("modules['pytest'].Function.runtest = lambda self: None", "must fail"),
     "reports": (REPORTS, "must fail"),
-    "no-expect": ("modules['bowdrill.testing'].expect = lambda *a, **k: None", "must fail"),
+    "no-expect": ("modules['bowdrill.testing']._difference = lambda *a: None", "must fail"),
     "late": (LATE + "def relu(x):\n    return -1.0 if x == 0 else x if x != x else max(x, 0)", ""),
     "agreeable": (AGREEABLE, "Agreeable"),
 }

@@ -104,8 +104,8 @@ def grading(folder, *options):
     return started(folder, "bowdrill", *words, *options)
 
 
-def until(condition):
-    deadline = time.monotonic() + 300
+def until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)
@@ -128,7 +128,7 @@ def test_a_killed_grader_leaves_nothing_behind_and_resumes(classroom):
         helpers = psutil.Process(grader.pid).children(recursive=True)
     before = kept(classroom)
     assert helpers and len(before) < SIZE
-    until(lambda: not list((classroom / "tmp").glob("bowdrill-*")))
+    until(lambda: not list((classroom / "tmp").glob("bowdrill-hall-*")), seconds=30)
     with grading(classroom) as grader:
         assert grader.wait(300) == 0
     assert totals(classroom) == EXPECTED and before.items() < kept(classroom).items()

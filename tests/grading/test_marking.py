@@ -111,8 +111,8 @@ def test_a_suite_that_the_reference_fails_gives_no_mark(solved, suite):
 def test_everyone_gets_the_same_examples_whatever_their_constants(solved):
     def inputs(constants, seed=PLAN.seed):
         body = (
-            "seen.append(x) if isinstance(x, float) and testing() else None\n"
-            "assert len(seen) < 40, f'drawn {hash(repr(seen))}'\nreturn right_relu(x)"
+            "seen.append(x) if testing() else None\n"
+            "assert len(seen) < 25, f'drawn {hash(repr(seen))}'\nreturn right_relu(x)"
         )
         top = (
             f"\nfrom hypothesis import currently_in_test_context as testing\nseen = []\n{constants}"
