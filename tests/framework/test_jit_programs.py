@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bowdrill.nn.functional import conv2d
 from bowdrill.testing import expect, programs
 from bowdrill.testing.interpreter import interpret, interpreting
 from bowdrill.testing.programs import Program, draw_program, expect_same_results
@@ -12,6 +13,7 @@ from bowdrill.testing.rendering import run_rendered
 from module2_tensors.given.creation import tensor
 from module2_tensors.given.devices import use_backend
 from module2_tensors.given.python_backend import PythonBackend
+from module3_kernels.given import rewrite
 from module3_kernels.jit import jit
 
 seeds = st.integers(0, 2**32)
@@ -79,3 +81,29 @@ def test_long_reductions_which_are_cut_into_stages(shape, axes):
         total, most = jit(lambda x: ((x * x).sum(axes), x.amax(axes)))(tensor(array))
     expect(total, (array * array).sum(axes), rtol=1e-4)
     expect(most, array.max(axes))
+
+
+@pytest.mark.parametrize("shapes", [((5, 2048), (2048, 3)), ((2, 3, 1200), (2, 1200, 9))])
+def test_a_long_thin_product_is_cut_into_stages(shapes):
+    a, b = (np.random.default_rng(0).integers(-9, 9, shape).astype(np.float32) for shape in shapes)
+    with interpreting() as machine:
+        expect(jit(lambda a, b: a @ b)(tensor(a), tensor(b)), a @ b)
+    assert [str(nest).split()[0] for nest in machine.ran[:2]] == ["matmul", "reduce"]
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("batch", [1, 5])
+def test_a_convolution_s_gradient_is_made_a_slice_at_a_time(batch, stride, monkeypatch):
+    monkeypatch.setattr(rewrite, "SLICE", 20)
+    random = np.random.default_rng(0)
+    x, weight = (random.normal(size=shape) for shape in [(batch, 2, 7, 7), (4, 2, 3, 3)])
+
+    def gradient(x, weight):
+        x = x.detach().requires_grad_()
+        conv2d(x, weight, stride=stride).square().sum().backward()
+        return x.grad
+
+    with interpreting() as machine:
+        found = jit(gradient)(tensor(x), tensor(weight))
+        expect(found, gradient(tensor(x), tensor(weight)))
+    assert sum(bool(nest.factors) for nest in machine.ran) > 2

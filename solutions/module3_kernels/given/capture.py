@@ -43,7 +43,7 @@ def _address(x: Tensor) -> int:
 
 
 def _transfer(target: Tensor, x: Tensor) -> None:
-    """Copy a tensor into one of its shape. At least one of the two is dense."""
+    """Copy a tensor into a dense one of its shape."""
     if x.layout.strides == target.layout.strides:
         size = x.layout.size * x.storage.buffer.dtype.itemsize
         runtime_for(x.storage.device).copy(_address(target), _address(x), size)
@@ -150,6 +150,7 @@ class Capture:
         result = each_tensor(_blank, self.outputs)
         pairs = zip(tensors_in(self.outputs), tensors_in(result))
         copied_out = [(x, own) for own, x in pairs if not self._redirected(own, x)]
+        changed: list[tuple[Tensor, Tensor]] = []
         for own, x in zip(self.inputs, call.tensors, strict=True):
             is_state = id(x.storage.buffer) in self.used or x.storage in call.shared
             is_changed = id(own.storage.buffer) in self.written
@@ -158,15 +159,15 @@ class Capture:
                     "jit: an argument shares memory with another tensor that the step uses, and "
                     "one of them is changed in place. Pass a clone() of the argument"
                 )
-            if is_changed:
-                x.storage.count_write()
-                copied_out.append((x, own))
+            changed += [(x, own)] * is_changed
             if not self._redirected(own, x):
                 _transfer(own, x)
         for program in self.programs:
             program()
         for x, own in copied_out:
             _transfer(x, own)
+        for x, own in changed:
+            compute.map(identity, own, out=x)
         return result
 
     def assumptions_hold(self) -> bool:

@@ -12,13 +12,15 @@ from dataclasses import replace
 from module0_operators.given.expression import constant
 from module2_tensors.given.geometry import dense_in_order, overlaps_itself
 from module2_tensors.layout import Layout
+from module2_tensors.views import slice_axis
 from module3_kernels.given.blocked_matmul import quicker_flipped
 from module3_kernels.given.folding import reach_through, split_axis
-from module3_kernels.given.graph import Node, Read, copy_of, input_number, sum_of_two
+from module3_kernels.given.graph import Node, Read, copy_of, fills, input_number, sum_of_two
 from module3_kernels.given.loops import SHORT, Product, by_stride, permuted
 from module3_kernels.simplify import live_nodes, with_sources
 
 OFTEN = 4  # A matrix that so many products share is worth transposing, once for them all.
+SLICE = 1 << 14  # The elements of a sliced product that are worth a part of the machine.
 
 
 def _with_layouts(node: Node, write: Layout, *layouts: Layout) -> Node:
@@ -115,15 +117,35 @@ def _follow_source(node: Node) -> Node:
     return next((_stored_in_order(node, order) for order in orders if order != kept), node)
 
 
-def _follow_source_onto(fill: Node, node: Node) -> Node:
+def _in_slices(node: Node, limit: int) -> Node:
+    """Let a large product that is added into windows be made and added a slice at a time."""
+    product, layout = node.reads[0]
+    if product.kind != "matmul" or len(node.reads) > 1 or product.size <= limit:
+        return node
+    found = fills(layout, product.size) and reach_through(product.layouts, 0, layout, (node.write,))
+    if not found:
+        return node
+    kept, total = _moving(found[0][0]), node.previous
+    axis, length = kept[0], found[0][0].shape[kept[0]]
+    step = math.ceil(length * limit / product.size)
+    for start in range(0, length, step):
+        stop = min(start + step, length)
+        out, *factors, into = (slice_axis(at, axis, start, stop) for at in found[0] + found[1])
+        stored = _along(out := out._replace(offset=0), kept)
+        part = _with_layouts(replace(product, size=stored.size), out, *factors)
+        total = replace(node, write=_along(into, kept), reads=(Read(part, stored),), previous=total)
+    return total or node
+
+
+def _follow_source_onto(fill: Node, node: Node, limit: int) -> Node:
     """Let windows that are added onto a constant have the same axis innermost as their source."""
     steps = [node.write.strides[axis] for axis in _moving(node.reads[0].layout)[-1:]]
     order = sorted(range(len(fill.write.shape)), key=lambda a: fill.write.strides[a] in steps)
     stored = dense_in_order(fill.write.shape, order)
     found = fill.is_elementwise and reach_through(node.layouts, 0, fill.write, (stored,))
     if not found or any(read.node.size > 1 for read in fill.reads):
-        return node
-    added = _with_layouts(node, *found[1], *found[0][1:])
+        return _in_slices(node, limit)
+    added = _in_slices(_with_layouts(node, *found[1], *found[0][1:]), limit)
     return copy_of(Read(added, stored), fill.write, node.size)
 
 
@@ -138,7 +160,7 @@ def rewrite(outputs: list[Node], threads: int) -> dict[Node, Node]:
             is_shared = uses[old.reads[1]] >= OFTEN
             node = _orient(_with_columns_adjacent(node) if is_shared else node, threads)
         elif node.kind == "reduce" and not node.start and node.reads and node.previous:
-            node = _follow_source_onto(node.previous, node)
+            node = _follow_source_onto(node.previous, node, SLICE * threads)
         elif node.start and (split := _in_two_stages(node, _moving(node.write), threads)):
             node = split
         elif (node.start or node.is_elementwise) and not _is_copy(node) and old not in wanted:
