@@ -50,7 +50,8 @@ class TensorTrainLinear(Factored):
         self.bias = Parameter(zeros(self.out_features)) if bias else None
 
     def dense_parameter_count(self) -> int:
-        return (self.in_features + (self.bias is not None)) * self.out_features
+        weights = math.prod((*self.in_shape, *self.out_shape))
+        return weights if self.bias is None else weights + self.bias.numel()
 
     def forward(self, x: Tensor) -> Tensor:
         """Return x @ W, plus the bias if any, for x of shape (..., in_features). Never build W.

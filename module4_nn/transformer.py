@@ -12,8 +12,8 @@ from module2_tensors.given import compute
 from module2_tensors.given.tensor import Tensor
 from module4_nn.attention import SelfAttention
 from module4_nn.given.layers.activations import GELU
+from module4_nn.given.layers.basic import Embedding
 from module4_nn.given.layers.containers import ModuleList, Sequential
-from module4_nn.given.layers.embedding import Embedding
 from module4_nn.given.layers.norms import LayerNorm
 from module4_nn.given.module import Module
 from module4_nn.linear import Linear, linear

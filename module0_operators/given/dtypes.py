@@ -11,15 +11,13 @@ class DType(StrEnum):
     float32 = "float32"
     float64 = "float64"
 
+    def __init__(self, name: str) -> None:
+        self.is_floating_point = name.startswith("float")
+
     def __repr__(self) -> str:
         return f"torch.{self.value}"
 
-    @property
-    def is_floating_point(self):  # type: ignore[no-untyped-def]  # `bool` names a member here.
-        return self in FLOATS
 
-
-FLOATS = (DType.float32, DType.float64)
 RANK = {dtype: rank for rank, dtype in enumerate(DType)}
 
 

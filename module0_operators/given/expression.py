@@ -98,9 +98,8 @@ def substitute(formula: Expr, inputs: Sequence[Expr] | dict[int, Expr]) -> Expr:
         if step.op == "input":
             new[step] = inputs[step.value]
         else:
-            new[step] = expr(
-                step.op, step.dtype, *map(new.__getitem__, step.args), value=step.value
-            )
+            args = [new[arg] for arg in step.args]
+            new[step] = expr(step.op, step.dtype, *args, value=step.value)
     return new[formula]
 
 

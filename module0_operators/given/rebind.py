@@ -17,10 +17,8 @@ def names_in(code: CodeType) -> list[str]:
 def rebind(function: Any, convert: Callable[[Any], Any]) -> Any:
     """Return a copy that sees `convert(value)` for each global, built-in or enclosed value."""
     visible = function.__builtins__ | function.__globals__
-    scope = {
-        name: convert(visible[name]) for name in names_in(function.__code__) if name in visible
-    }
-    scope["__name__"] = function.__module__
+    names = [name for name in names_in(function.__code__) if name in visible]
+    scope = {name: convert(visible[name]) for name in names} | {"__name__": function.__module__}
     cells = tuple(CellType(convert(cell.cell_contents)) for cell in function.__closure__ or ())
     copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
     copy.__kwdefaults__ = function.__kwdefaults__

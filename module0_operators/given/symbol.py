@@ -6,6 +6,12 @@ from typing import Any
 from module0_operators.given.dtypes import DType, widest
 from module0_operators.given.expression import Expr, cast, constant, expr
 
+COMPARISONS = ("lt", "le", "eq", "ne")
+ON_INTEGERS = ("add", "sub", "mul", "neg", "abs", "floordiv", "lshift", "rshift")
+# The narrowest dtype in which each step can be done. Any other step is done on fractions.
+NARROWEST = dict.fromkeys(("and", "or", "xor", *COMPARISONS), DType.bool)
+NARROWEST |= dict.fromkeys(ON_INTEGERS, DType.int64)
+
 # The outcome chosen for each condition, on the path through an operator that is being followed.
 outcomes: dict[Expr, bool] = {}
 
@@ -14,20 +20,14 @@ class Undecided(BaseException):
     """The operator has branched on a condition for which no outcome is chosen yet."""
 
 
-def _method(op: str, at_least: DType, result: DType | None = None, flip: bool = False) -> Any:
-    def method(self: "Symbol", *others: Any) -> "Symbol":
-        operands = (*others, self) if flip else (self, *others)
-        return self.apply(op, operands, at_least, result)
-
-    return method
+def _method(op: str, flip: bool = False) -> Any:
+    if flip:
+        return lambda self, other: self.apply(op, other, self)
+    return lambda self, *others: self.apply(op, self, *others)
 
 
-def _both_ways(op: str, at_least: DType) -> tuple[Any, Any]:
-    return _method(op, at_least), _method(op, at_least, flip=True)
-
-
-def _comparison(op: str, flip: bool = False) -> Any:
-    return _method(op, DType.bool, DType.bool, flip)
+def _both_ways(op: str) -> tuple[Any, Any]:
+    return _method(op), _method(op, flip=True)
 
 
 class Symbol:
@@ -47,10 +47,11 @@ class Symbol:
                 return constant(value, dtype)
         raise TypeError(f"every path must give a number, and one gives {value!r}")
 
-    def apply(self, op: str, values: Any, at_least: DType, result: DType | None = None) -> "Symbol":
+    def apply(self, op: str, *values: Any) -> "Symbol":
         formulas = [self.lift(value) for value in values]
-        dtype = widest(at_least, *(formula.dtype for formula in formulas))
-        return Symbol(expr(op, result or dtype, *(cast(f, dtype) for f in formulas)), self.real)
+        dtype = widest(NARROWEST.get(op, self.real), *(formula.dtype for formula in formulas))
+        result = DType.bool if op in COMPARISONS else dtype
+        return Symbol(expr(op, result, *(cast(formula, dtype) for formula in formulas)), self.real)
 
     def to(self, dtype: DType) -> "Symbol":
         return Symbol(cast(self.formula, dtype), self.real)
@@ -63,31 +64,26 @@ class Symbol:
         a, b = cast(self.lift(a), dtype), cast(self.lift(b), dtype)
         return Symbol(a if a is b else expr("where", dtype, self.formula, a, b), self.real)
 
-    __add__, __radd__ = _both_ways("add", DType.int64)
-    __sub__, __rsub__ = _both_ways("sub", DType.int64)
-    __mul__, __rmul__ = _both_ways("mul", DType.int64)
-    __and__, __rand__ = _both_ways("and", DType.bool)
-    __or__, __ror__ = _both_ways("or", DType.bool)
-    __xor__, __rxor__ = _both_ways("xor", DType.bool)
-    __lshift__, __rshift__ = _method("lshift", DType.int64), _method("rshift", DType.int64)
-    __neg__, __abs__ = _method("neg", DType.int64), _method("abs", DType.int64)
-    __lt__, __gt__ = _comparison("lt"), _comparison("lt", flip=True)
-    __le__, __ge__ = _comparison("le"), _comparison("le", flip=True)
-    __eq__, __ne__ = _comparison("eq"), _comparison("ne")
+    __add__, __radd__ = _both_ways("add")
+    __sub__, __rsub__ = _both_ways("sub")
+    __mul__, __rmul__ = _both_ways("mul")
+    __and__, __rand__ = _both_ways("and")
+    __or__, __ror__ = _both_ways("or")
+    __xor__, __rxor__ = _both_ways("xor")
+    __truediv__, __rtruediv__ = _both_ways("divide")
+    __lt__, __gt__ = _both_ways("lt")
+    __le__, __ge__ = _both_ways("le")
+    __eq__, __ne__, __neg__, __abs__ = map(_method, ("eq", "ne", "neg", "abs"))
+    __lshift__, __rshift__ = _method("lshift"), _method("rshift")
+    __rpow__ = _method("power", flip=True)
 
     def __pos__(self) -> "Symbol":
         return self
 
-    def __truediv__(self, other: Any) -> "Symbol":
-        return self.apply("divide", (self, other), self.real)
-
-    def __rtruediv__(self, other: Any) -> "Symbol":
-        return self.apply("divide", (other, self), self.real)
-
     def __floordiv__(self, other: Any) -> "Symbol":
         if widest(self.formula.dtype, self.lift(other).dtype).is_floating_point:
-            return self.apply("floor", [self / other], self.real)
-        return self.apply("floordiv", (self, other), DType.int64)
+            return self.apply("floor", self / other)
+        return self.apply("floordiv", self, other)
 
     def __mod__(self, other: Any) -> "Symbol":
         return self - self // other * other
@@ -95,10 +91,7 @@ class Symbol:
     def __pow__(self, exponent: Any) -> "Symbol":
         if isinstance(exponent, int | float) and exponent in (1, 2, 3, 4):
             return self if exponent == 1 else self * self ** (exponent - 1)
-        return self.apply("power", (self, exponent), self.real)
-
-    def __rpow__(self, base: Any) -> "Symbol":
-        return self.apply("power", (base, self), self.real)
+        return self.apply("power", self, exponent)
 
     def __bool__(self) -> bool:
         condition = self.to(DType.bool)

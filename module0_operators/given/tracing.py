@@ -29,11 +29,7 @@ Operator = Callable[..., Any]
 
 MOST_BRANCHES = 24
 PROBES = (0.0, 0.75, -1.5, 3.0, 1000.0, -1000.0, math.inf, math.nan)
-LIBRARIES = (
-    str(Path(__file__).parent),
-    sysconfig.get_path("stdlib"),
-    sysconfig.get_path("purelib"),
-)
+LIBRARIES = (str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib")))
 
 
 class CannotCompile(TypeError):
@@ -56,7 +52,7 @@ def trace(operator: Operator, inputs: tuple[DType, ...], result: DType) -> Expr:
         raise _refusal(operator, (str(error.filename), error.lineno), error.msg) from error
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [f for f in frames if not f.filename.startswith(LIBRARIES)]
+        own = [f for f in frames if not _is_library(f.filename)]
         place = (own[-1].filename, own[-1].lineno) if own else _start_of(operator)
         raise _refusal(operator, place, str(error).replace("Symbol", "traced number")) from error
 
@@ -89,17 +85,19 @@ def _stored(formula: Expr, dtype: DType) -> Expr:
     return cast(formula, dtype)
 
 
+def _is_library(file: str) -> bool:
+    return file.startswith(LIBRARIES) or "site-packages" in Path(file).parts
+
+
 def _start_of(operator: Operator) -> tuple[str, int | None]:
     code = inspect.unwrap(operator).__code__
     return code.co_filename, code.co_firstlineno
 
 
 def _refusal(operator: Operator, place: tuple[str, int | None], reason: str) -> CannotCompile:
-    return CannotCompile(
-        f"{operator.__name__} cannot become a kernel ({Path(place[0]).name}, line {place[1]}): "
-        f"{reason}. Use arithmetic, comparisons, `if`, the given primitives and your own helpers, "
-        "with no `try`, `raise` or `while`."
-    )
+    fault = f"{operator.__name__} cannot become a kernel ({Path(place[0]).name}, line {place[1]})"
+    allowed = "arithmetic, comparisons, `if`, the given primitives and your own helpers"
+    return CannotCompile(f"{fault}: {reason}. Use {allowed}, with no `try`, `raise` or `while`.")
 
 
 def _call(function: FunctionType, *args: Any, **keywords: Any) -> Any:
@@ -132,7 +130,7 @@ def _every_branch(function: Operator, *args: Any, **keywords: Any) -> Any:
 
 
 def _primitive(op: str, *symbols: Symbol) -> Symbol:
-    return symbols[0].apply(op, symbols, symbols[0].real)
+    return symbols[0].apply(op, *symbols)
 
 
 def _log(x: Symbol, base: Symbol | None = None) -> Symbol:

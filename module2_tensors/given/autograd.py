@@ -1,42 +1,82 @@
-"""Switching history on and off, and operations whose backward rule the user writes."""
+"""Where a history begins and is used, how to switch it off, and how to write one's own rule."""
 
+import inspect
+import itertools
+import weakref
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import wraps
-from inspect import isgenerator
-from itertools import repeat
+from types import SimpleNamespace
 from typing import Any
 
-from module1_autodiff.given.graph import Edge
+from module1_autodiff.backprop import backpropagate
+from module1_autodiff.given.graph import Edge, Node
 from module2_tensors import recording
-from module2_tensors.given import compute
-from module2_tensors.given.history import grad_mode, new_node
+from module2_tensors.given import compute, errors, geometry, replay
+from module2_tensors.given.history import Share, add_shares, grad_mode, new_node
 from module2_tensors.given.tensor import Tensor
 
 __all__ = ["Function"]
 
 
-class _Mode:
-    """Grad mode for any number of `with` blocks, or for a function or generator that it wraps."""
+def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
+    """Make a tensor a leaf, whose `grad` is filled in by `backward`, or stop it being one."""
+
+    def store(share: Share) -> tuple[()]:
+        if (tensor := leaf()) is not None and tensor.requires_grad:
+            recording.accumulate(tensor, share.whole())
+        return ()
+
+    if requires_grad == x.requires_grad:
+        return x
+    if not x.is_leaf:
+        raise RuntimeError("requires_grad_: only a leaf can stop requiring one; use detach()")
+    if not x.dtype.is_floating_point:
+        raise errors.DTypeError(f"requires_grad_: {x.dtype} has no gradients; use .float()")
+    if geometry.overlaps_itself(x.layout):  # Each element needs a gradient, so a place, of its own.
+        x.data = compute.copy(x)
+    leaf, replay.leaves[id(x)] = weakref.ref(x), x
+    x.base, x.edge = None, Edge(Node("leaf", (), store)) if requires_grad else None
+    return x
+
+
+def backward(x: Tensor, gradient: Tensor | None = None, retain_graph: bool | None = None) -> None:
+    """Add to the `grad` of every leaf behind `x`. The history is freed, unless it is retained."""
+    if x.owner.edge is None:
+        advice = "Make an input with requires_grad=True, and compute outside no_grad()"
+        raise RuntimeError(f"backward: this tensor has no history. {advice}")
+    if gradient is None and x.layout.size == 1:
+        gradient = compute.full(x.layout, 1, x.dtype, x.storage.device)
+    if gradient is None or gradient.shape != x.shape:
+        raise errors.ShapeError(f"backward: pass a gradient of shape {x.shape}, or sum() first")
+    compute.one_device("backward", (x.storage.device, gradient.storage.device))
+
+    before = grad_mode.enabled, grad_mode.retain_graph
+    grad_mode.enabled, grad_mode.retain_graph = False, bool(retain_graph)
+    try:
+        share = Share(gradient.to(x.dtype), x.layout, x.owner.layout)
+        backpropagate(x.owner.edge, share, add_shares)
+    finally:
+        grad_mode.enabled, grad_mode.retain_graph = before
+
+
+class _Mode(ExitStack):
+    """Grad mode for a `with` block, or for a function or generator that it wraps."""
 
     def __init__(self, enabled: bool) -> None:
+        super().__init__()
         self.enabled = enabled
-        self.blocks: list[AbstractContextManager[None]] = []
 
-    def __enter__(self) -> None:
-        self.blocks.append(recording.no_grad())  # It will put the old mode back.
-        self.blocks[-1].__enter__()
+    def __enter__(self) -> Any:
+        self.enter_context(recording.no_grad())  # It will put the old mode back.
         grad_mode.enabled = self.enabled
-
-    def __exit__(self, *error: object) -> None:
-        self.blocks.pop().__exit__(None, None, None)
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
         def in_mode(*args: Any, **options: Any) -> Any:
             with _Mode(self.enabled):
-                result = function(*args, **options)
-            return map(self(next), repeat(result)) if isgenerator(result) else result
+                out = function(*args, **options)
+            return map(self(next), itertools.repeat(out)) if inspect.isgenerator(out) else out
 
         return in_mode
 
@@ -68,12 +108,8 @@ class set_grad_enabled(AbstractContextManager[None]):
         grad_mode.enabled = self.before
 
 
-class Context:
+class Context(SimpleNamespace):
     """What a Function's `forward` leaves for its `backward`. It may be given any attributes."""
-
-    def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
-        self.needs_input_grad = needs_input_grad
-        self.saved_tensors: tuple[Tensor | None, ...] = ()
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         self.saved_tensors = tuple(None if x is None else x.detach() for x in tensors)
@@ -86,13 +122,11 @@ class Function:
     `setup_context(ctx, inputs, output)`, then `forward` takes no `ctx`.
     """
 
-    forward: Callable[..., Any]
-    backward: Callable[..., Any]
-
     @classmethod
-    def apply(cls, *args: Any) -> Any:
+    def apply(cls: Any, *args: Any) -> Any:
         inputs = [x for x in args if isinstance(x, Tensor)]
-        ctx = Context(tuple(isinstance(x, Tensor) and x.requires_grad for x in args))
+        needs = tuple(isinstance(x, Tensor) and x.requires_grad for x in args)
+        ctx = Context(needs_input_grad=needs, saved_tensors=())
         with recording.no_grad():
             if hasattr(cls, "setup_context"):
                 cls.setup_context(ctx, args, result := cls.forward(*args))

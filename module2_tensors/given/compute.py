@@ -1,35 +1,35 @@
 """The five primitives on tensors, with no gradients.
 
 This is the one way from a tensor to its back end, so it is where devices, dtypes and shapes are
-checked: no kernel is ever given an argument that could take it outside its buffer.
+checked: no kernel is ever given an argument that could take it outside its buffer. A training loop
+asks the same questions at every step, so whatever depends only on layouts and dtypes is cached.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from module0_operators.given.dtypes import DType, widest
 from module0_operators.given.tracing import Operator
-from module2_tensors.broadcasting import broadcast_shapes, expand
+from module2_tensors import broadcasting
+from module2_tensors.given import geometry, replay
 from module2_tensors.given.backend import identity
 from module2_tensors.given.devices import backend_for
 from module2_tensors.given.errors import DTypeError, ShapeError
-from module2_tensors.given.geometry import dense_in_order, dense_like, is_dense, span
 from module2_tensors.given.tensor import Storage, Tensor
 from module2_tensors.given.view import View
 from module2_tensors.layout import Layout, Shape, contiguous
 from module2_tensors.views import permute, replaced
 
 Operand = Tensor | float
+Kind = tuple[Layout, DType, str]  # All that there is to know of a tensor, but for its values.
 POINT = Layout((), ())
-
-_span = lru_cache(maxsize=4096)(span)
 
 
 def allocate(layout: Layout, dtype: DType, device: str) -> Tensor:
     """Return a tensor with this shape and these strides, over new memory that is not yet filled."""
-    storage = Storage(backend_for(device).allocate(_span(layout), dtype), dtype, device)
+    storage = Storage(backend_for(device).allocate(geometry.span(layout), dtype), dtype, device)
     return Tensor(storage, layout._replace(offset=0) if layout.offset else layout)
 
 
@@ -66,23 +66,21 @@ def counting(shape: Shape, device: str) -> Tensor:
     return Tensor(Storage(backend_for(device).counting(layout.size), DType.int64, device), layout)
 
 
-def device_of(operation: str, tensors: Sequence[Tensor]) -> str:
-    devices = {x.storage.device for x in tensors}
-    if len(devices) > 1:
-        raise ShapeError(
-            f"{operation}: the tensors are on {' and '.join(sorted(devices))}; "
-            "move them to one device with .to(device)"
-        )
-    return devices.pop() if devices else "cpu"
+def one_device(operation: str, devices: Iterable[str]) -> str:
+    first, *others = sorted(set(devices))
+    if others:
+        raise ShapeError(f"{operation}: tensors are on {first} and {others[0]}; use .to(device)")
+    return first
 
 
-def result_dtype(*operands: Operand) -> DType:
-    """Return the dtype in which operands meet, by PyTorch's rules."""
-    return _promote(tuple([_kind(operand) for operand in operands]))
+def _count_write(storage: Storage) -> None:
+    storage.version += 1
+    for recording in replay.recordings:
+        recording.written.add(storage)
 
 
-def _kind(operand: Operand) -> tuple[int, DType]:
-    """Return an operand's dtype, after how much say it has: numbers least, then 0-D tensors."""
+def _say(operand: Operand) -> tuple[int, DType]:
+    """Return how much say an operand has, and its dtype. Numbers have least, then 0-D tensors."""
     if isinstance(operand, Tensor):
         return 2 if operand.layout.shape else 1, operand.storage.dtype
     if isinstance(operand, float | np.floating):
@@ -93,60 +91,63 @@ def _kind(operand: Operand) -> tuple[int, DType]:
 
 
 @lru_cache(maxsize=1024)
-def _promote(kinds: tuple[tuple[int, DType], ...]) -> DType:
-    floats = [(say, dtype) for say, dtype in kinds if dtype.is_floating_point]
+def _promote(*votes: tuple[int, DType]) -> DType:
+    """Any float beats whole numbers. Among floats, the widest of those with most say wins."""
+    floats = [(say, dtype) for say, dtype in votes if dtype.is_floating_point]
     most_say = max((say for say, _ in floats), default=0)
-    return widest(*(dtype for say, dtype in floats or kinds if say >= most_say))
+    return widest(*(dtype for say, dtype in floats or votes if say >= most_say))
 
 
-def as_tensors(operation: str, operands: Sequence[Operand]) -> list[Tensor]:
-    """Return the operands as tensors on one device. A number takes the dtype in which they meet."""
+def result_dtype(*operands: Operand) -> DType:
+    """Return the dtype in which operands meet, by PyTorch's rules."""
+    return _promote(*[_say(operand) for operand in operands])
+
+
+def as_tensors(operands: Sequence[Operand]) -> list[Tensor]:
+    """Return the operands as tensors. A number takes the dtype and device in which they meet."""
     tensors = [x for x in operands if isinstance(x, Tensor)]
-    device = device_of(operation, tensors)
     if len(tensors) == len(operands):
         return tensors
-    dtype = result_dtype(*operands)
+    dtype, device = result_dtype(*operands), tensors[0].storage.device if tensors else "cpu"
     return [x if isinstance(x, Tensor) else scalar(x, dtype, device) for x in operands]
 
 
 @lru_cache(maxsize=4096)
-def _arrange(layouts: tuple[Layout, ...], out: Layout | None) -> tuple[Layout, list[Layout]]:
-    """Return the layout of a map's result, and its inputs' layouts stretched to that shape."""
-    if out is None:
-        shape = broadcast_shapes(*(layout.shape for layout in layouts))
-        whole = (dense_like(layout) for layout in layouts if layout.shape == shape)
-        out = next(whole, contiguous(shape))
-    return out, [expand(layout, out.shape) for layout in layouts]
+def _plan_map(name: str, out: Layout | None, *kinds: Kind) -> tuple[Kind, list[Layout]]:
+    """Return the kind of a map's result, and its operands' layouts stretched to that shape."""
+    layouts, dtypes, devices = zip(*kinds)
+    try:
+        if out is None:
+            shape = broadcasting.broadcast_shapes(*(layout.shape for layout in layouts))
+            whole = (geometry.dense_like(layout) for layout in layouts if layout.shape == shape)
+            out = next(whole, contiguous(shape))
+        stretched = [broadcasting.expand(layout, out.shape) for layout in layouts]
+    except ValueError as error:
+        raise ShapeError(f"{name}: {error}") from None
+    dtype = _promote(*zip([2 if layout.shape else 1 for layout in layouts], dtypes))
+    return (out, dtype, one_device(name, devices)), stretched
 
 
 def map(
-    operator: Operator,
-    *operands: Operand,
-    dtype: DType | None = None,
-    out: Tensor | None = None,
+    operator: Operator, *operands: Operand, dtype: DType | None = None, out: Tensor | None = None,
     add: bool = False,
-) -> Tensor:
+) -> Tensor:  # fmt: skip
     """Apply a scalar operator to operands that broadcast. Store or add it in `out`, if given."""
-    name = operator.__name__
-    inputs = as_tensors(name, operands if out is None else (*operands, out))[: len(operands)]
-    try:
-        target = None if out is None else out.layout
-        layout, stretched = _arrange(tuple([x.layout for x in inputs]), target)
-    except ValueError as error:
-        raise ShapeError(f"{name}: {error}") from None
+    tensors = as_tensors(operands if out is None else (*operands, out))
+    kinds = [(x.layout, x.storage.dtype, x.storage.device) for x in tensors]
+    target = None if out is None else out.layout
+    (layout, usual, device), stretched = _plan_map(operator.__name__, target, *kinds)
     if out is None:
-        out = allocate(layout, dtype or result_dtype(*operands), inputs[0].storage.device)
+        out = allocate(layout, dtype or usual, device)
     else:
-        out.storage.count_write()
-
-    views = []
-    for x, reading in zip(inputs, stretched, strict=True):
-        if x.storage is out.storage and reading != layout:  # It would change while being read.
-            x = copy(x)
-            reading = expand(x.layout, layout.shape)
-        views.append(View(x.storage.buffer, reading))
+        tensors.pop()  # That was `out`.
+        for n, x in enumerate(tensors):
+            if x.storage is out.storage and stretched[n] != layout:  # It would change while read.
+                return map(operator, *tensors[:n], copy(x), *tensors[n + 1 :], out=out, add=add)
+        _count_write(out.storage)
     if 0 not in layout.shape:
-        backend_for(out.storage.device).map(operator, out.operand, views, add)
+        inputs = [View(x.storage.buffer, reading) for x, reading in zip(tensors, stretched)]
+        backend_for(device).map(operator, out.operand, inputs, add)
     return out
 
 
@@ -165,26 +166,20 @@ def reduce(operator: Operator, start: float, x: Tensor, axes: Sequence[int]) -> 
 
 
 @lru_cache(maxsize=4096)
-def _arrange_product(
-    spec: tuple[str, str, str], left: Layout, right: Layout, like: Layout | None
+def _plan_product(
+    a: str, b: str, c: str, left: Layout, right: Layout, like: Layout | None
 ) -> tuple[Layout, list[Layout], int]:
     """Return the result's layout; those of out, left and right at the seam; and the batch axes."""
-    a, b, c = spec
     sizes = dict(zip(a + b, left.shape + right.shape, strict=True))
     if tuple(sizes[label] for label in a) != left.shape:
         raise ShapeError(f"matmul: shapes {left.shape} and {right.shape} do not fit {a},{b}->{c}")
-    batch = [label for label in c if label in a and label in b]
+    batch, inner = [n for n in c if n in a and n in b], [n for n in a if n not in c]
     rows, columns = [n for n in c if n not in b], [n for n in c if n not in a]
-    inner = [label for label in a if label not in c]
     groups = batch + rows + columns, batch + rows + inner, batch + inner + columns
 
-    shape = tuple(sizes[label] for label in c)
-    if like is None:
-        out = contiguous(shape)
-    elif is_dense(like):
-        out = dense_like(like)
-    else:
-        out = dense_in_order(shape, [c.index(label) for label in groups[0]])
+    order = [c.index(label) for label in (c if like is None else groups[0])]
+    out = geometry.dense_in_order(tuple(sizes[label] for label in c), order)
+    out = geometry.dense_like(like) if like and geometry.is_dense(like) else out
     operands = zip((out, left, right), (c, a, b), groups, strict=True)
     at_seam = [permute(x, tuple(has.index(n) for n in wants)) for x, has, wants in operands]
     return out, at_seam, len(batch)
@@ -199,35 +194,30 @@ def contract(
     Every letter is in at least two of the three. The result is contiguous, or if it is to be the
     gradient of `like`, is stored in whichever order suits that.
     """
-    device = device_of("matmul", (left, right))
-    if left.dtype is not right.dtype or left.dtype is DType.bool:
-        raise DTypeError(
-            f"matmul: cannot multiply {left.dtype} by {right.dtype}; "
-            "convert both to one numeric dtype with .to(dtype)"
-        )
-    spec, guide = (left_axes, right_axes, out_axes), None if like is None else like.layout
-    layout, at_seam, batch = _arrange_product(spec, left.layout, right.layout, guide)
-    if left.layout.size == 0 or right.layout.size == 0:
-        return full(layout, 0, left.dtype, device)
-    out = allocate(layout, left.dtype, device)
-    c, a, b = (
-        View(x.storage.buffer, at) for x, at in zip((out, left, right), at_seam, strict=True)
-    )
+    dtype, device = left.dtype, one_device("matmul", (left.storage.device, right.storage.device))
+    if dtype is not right.dtype or dtype is DType.bool:
+        raise DTypeError(f"matmul: cannot multiply {dtype} by {right.dtype}; use .to(dtype)")
+    layouts = left.layout, right.layout, None if like is None else like.layout
+    layout, at_seam, batch = _plan_product(left_axes, right_axes, out_axes, *layouts)
+    if 0 in left.layout.shape + right.layout.shape:
+        return full(layout, 0, dtype, device)
+    out = allocate(layout, dtype, device)
+    c, a, b = [View(x.storage.buffer, at) for x, at in zip((out, left, right), at_seam)]
     backend_for(device).matmul(c, a, b, batch)
     return out
 
 
-def _check_lookup(operation: str, table: Tensor, index: Tensor, axis: int) -> str:
+def _check_lookup(operation: str, axis: int, table: Tensor, index: Tensor, *others: Tensor) -> str:
     if index.dtype is not DType.int64:
         raise DTypeError(f"{operation}: the index must be int64, not {index.dtype}")
     if table.ndim != index.ndim or replaced(table.shape, axis) != replaced(index.shape, axis):
         raise ShapeError(f"{operation}: an index of shape {index.shape} does not fit {table.shape}")
-    return device_of(operation, (table, index))
+    return one_device(operation, (x.storage.device for x in (table, index, *others)))
 
 
 def gather(source: Tensor, index: Tensor, axis: int) -> Tensor:
     """Look up along an axis. The index must have come from `indices.in_range`."""
-    device = _check_lookup("gather", source, index, axis)
+    device = _check_lookup("gather", axis, source, index)
     out = allocate(contiguous(index.shape), source.dtype, device)
     if out.layout.size:
         backend_for(device).gather(out.operand, source.operand, index.operand, axis)
@@ -236,12 +226,11 @@ def gather(source: Tensor, index: Tensor, axis: int) -> Tensor:
 
 def scatter_add(out: Tensor, source: Tensor, index: Tensor, axis: int) -> Tensor:
     """Add into `out` along an axis. The index must have come from `indices.in_range`."""
-    device = _check_lookup("scatter_add", out, index, axis)
-    device_of("scatter_add", (out, source))
+    device = _check_lookup("scatter_add", axis, out, index, source)
     if source.dtype is not out.dtype or source.storage is out.storage:
         source = copy(source, out.dtype)
-    out.storage.count_write()
+    _count_write(out.storage)
     if index.layout.size:
-        values = View(source.storage.buffer, expand(source.layout, index.shape))
+        values = View(source.storage.buffer, broadcasting.expand(source.layout, index.shape))
         backend_for(device).scatter_add(out.operand, values, index.operand, axis)
     return out

@@ -1,4 +1,4 @@
-"""Tensors to Python and NumPy, and to other dtypes and devices."""
+"""Tensors to other dtypes and devices, to Python and NumPy, and to text in PyTorch's manner."""
 
 import copy
 from collections.abc import Callable
@@ -7,43 +7,9 @@ from typing import Any
 import numpy as np
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given import compute
-from module2_tensors.given.attributes import as_device
-from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given import compute, errors
+from module2_tensors.given.tensor import Tensor, as_device
 from module2_tensors.recording import record
-
-
-def numpy(x: Tensor) -> np.ndarray:
-    """Return the tensor as an array, which on the CPU shares its memory."""
-    return compute.download(x)
-
-
-def array(x: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-    return np.array(compute.download(x), dtype, copy=copy)
-
-
-def tolist(x: Tensor) -> Any:
-    return compute.download(x).tolist()
-
-
-def item(x: Tensor) -> Any:
-    if x.layout.size != 1:
-        raise ShapeError(f"item: a tensor of shape {x.shape} is not a single number")
-    return compute.download(x).item()
-
-
-def _number(kind: type) -> Callable[[Tensor], Any]:
-    return lambda x: kind(item(x))
-
-
-as_bool, as_int, as_float = map(_number, (bool, int, float))
-
-
-def as_index(x: Tensor) -> int:
-    if x.dtype.is_floating_point or x.layout.size != 1:
-        raise TypeError(f"a {x.dtype} tensor of shape {x.shape} cannot stand for an integer")
-    return int(item(x))
 
 
 def to(
@@ -68,29 +34,82 @@ def to(
         x = record("to", compute.copy(x, dtype and DType(dtype)), [x], lambda grad_out: [grad_out])
     if device is None or as_device(device) == origin:
         return x
-    out = compute.upload(compute.download(x).copy(), as_device(device))
+    out = compute.upload(numpy(x).copy(), as_device(device))
     return record("to", out, [x], lambda grad_out: [to(grad_out, origin)])
 
 
-def with_type(x: Tensor, dtype: Any) -> Tensor:
+def type(x: Tensor, dtype: Any) -> Tensor:
     """Convert to a dtype, or to that of a tensor type such as `FloatTensor`."""
     return to(x, DType(getattr(dtype, "dtype", dtype)))
-
-
-def _converter(target: str) -> Callable[..., Tensor]:
-    return lambda x, *, non_blocking=False: to(x, target)
-
-
-to_bool, to_long, to_float, to_double = map(_converter, DType)
-cpu, cuda = map(_converter, ("cpu", "cuda"))
 
 
 def deepcopy(x: Tensor, memo: dict[int, Any]) -> Tensor:
     """Return a new leaf of the same class, with copies of the values and the gradient."""
     if not x.is_leaf:
         raise RuntimeError("deepcopy: a tensor with a history cannot be copied; detach() it first")
-    out = object.__new__(type(x))
+    out = object.__new__(x.__class__)
     out.data = compute.copy(x)
     for name in vars(x).keys() - {"storage", "layout", "edge", "base"}:
         setattr(out, name, copy.deepcopy(getattr(x, name), memo))
     return out.requires_grad_(x.requires_grad)
+
+
+numpy, type_as = compute.download, to
+
+
+def as_array(x: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    return np.array(numpy(x), dtype, copy=copy)
+
+
+def tolist(x: Tensor) -> Any:
+    return numpy(x).tolist()
+
+
+def item(x: Tensor) -> Any:
+    if x.layout.size != 1:
+        raise errors.ShapeError(f"item: a tensor of shape {x.shape} is not a single number")
+    return numpy(x).item()
+
+
+def as_number(x: Tensor, kind: Callable[[Any], Any]) -> Any:
+    return kind(item(x))
+
+
+def as_index(x: Tensor) -> int:
+    if x.dtype.is_floating_point or x.layout.size != 1:
+        raise TypeError(f"a {x.dtype} tensor of shape {x.shape} cannot stand for an integer")
+    return int(item(x))
+
+
+def _formatter(values: np.ndarray) -> Callable[[float], str]:
+    """Return one way to write all these numbers, so that their columns line up."""
+    if values.dtype.kind != "f":
+        return lambda number: str(number).rjust(max(map(len, map(str, values.flat))))
+    ordinary = values[np.isfinite(values) & (values != 0)].astype(float)
+    low, high = (abs(ordinary).min(), abs(ordinary).max()) if ordinary.size else (1, 1)
+    is_scientific = high > 1000 * low or high > 1e8 or low < 1e-4
+    style = ".4e" if is_scientific else ".4f" if np.any(ordinary % 1) else "#.0f"
+    width = max((len(f"{number:{style}}") for number in ordinary), default=1)
+    return lambda number: f"{number:{style}}".rjust(width)
+
+
+def describe(x: Tensor) -> str:
+    shown = values = numpy(x)
+    for axis, size in enumerate(x.shape):
+        if values.size > 1000 and size > 6:
+            shown = shown.take([0, 1, 2, -3, -2, -1], axis)
+    style: Any = {"all": _formatter(shown)}
+    with np.printoptions(linewidth=81, threshold=1000, edgeitems=3, formatter=style):
+        text = np.array2string(values, separator=", ", prefix="tensor(")
+    text = text.replace(", ...,", ",  ...,")
+    notes = {
+        f"device='{x.device}:0'": x.device != "cpu",
+        f"size={x.shape}": values.size == 0 and x.ndim > 1,
+        f"dtype={x.dtype!r}": x.dtype is DType.float64 or not (values.size or x.dtype == "float32"),
+        "requires_grad=True" if x.is_leaf else f"grad_fn={x.grad_fn}": x.requires_grad,
+    }
+    return f"tensor({', '.join([text, *(note for note in notes if notes[note])])})"
+
+
+def formatted(x: Tensor, style: str) -> str:
+    return format(x.item() if style or x.ndim == 0 else describe(x), style)

@@ -1,19 +1,24 @@
-"""New tensors. `options` are always `dtype`, `device` and `requires_grad`."""
+"""New tensors: from data, from a formula, or drawn at random.
+
+`options` are always `dtype`, `device` and `requires_grad`. The random numbers follow PyTorch's
+laws, but are our own.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given import compute
-from module2_tensors.given.attributes import Size, as_device
-from module2_tensors.given.errors import DTypeError, ShapeError
-from module2_tensors.given.shapes import as_shape
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given import compute, indices, randomness, shapes
+from module2_tensors.given.errors import DomainError, DTypeError, ShapeError
+from module2_tensors.given.tensor import Size, Tensor, as_device
 from module2_tensors.layout import Shape, contiguous
+
+Generator = randomness.Generator | None
 
 
 def _from_array(array: np.ndarray, device: str | None) -> Tensor:
@@ -67,12 +72,8 @@ class TensorType:
 FloatTensor, LongTensor = TensorType(DType.float32), TensorType(DType.int64)
 
 
-def from_sizes_or_data(*arguments: Any) -> Tensor:
-    return FloatTensor(*arguments)
-
-
 def checked_shape(sizes: Any) -> Shape:
-    if min(shape := as_shape(sizes), default=0) < 0:
+    if min(shape := shapes.as_shape(sizes), default=0) < 0:
         raise ShapeError(f"a tensor cannot have the shape {shape}")
     return shape
 
@@ -87,11 +88,11 @@ def full(
 
 
 def zeros(*sizes: Any, size: Shape = (), **options: Any) -> Tensor:
-    return full(as_shape(sizes or size), 0.0, **options)
+    return full(sizes or size, 0.0, **options)
 
 
 def ones(*sizes: Any, size: Shape = (), **options: Any) -> Tensor:
-    return full(as_shape(sizes or size), 1.0, **options)
+    return full(sizes or size, 1.0, **options)
 
 
 def _along_line(
@@ -135,6 +136,83 @@ def like(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lambda input, *args, **options: new(make)(input, input.shape, *args, **options)
 
 
-empty = zeros  # Any values would do, and these are the same on every run.
 new_tensor, new_full, new_zeros, new_ones = new(tensor), new(full), new(zeros), new(ones)
-full_like, zeros_like, ones_like, empty_like = like(full), like(zeros), like(ones), like(empty)
+full_like, zeros_like, ones_like = like(full), like(zeros), like(ones)
+empty, new_empty, empty_like = zeros, new_zeros, zeros_like  # Any values would do.
+
+
+def _floats(
+    draw: Callable[..., Tensor], *sizes: Any, size: Any = (), generator: Generator = None,
+    dtype: DType | None = None, device: str | None = None, requires_grad: bool = False,
+) -> Tensor:  # fmt: skip
+    if not (dtype := dtype or DType.float32).is_floating_point:
+        raise DTypeError(f"rand, randn: cannot draw {dtype}; use randint")
+    out = draw(checked_shape(sizes or size), dtype, as_device(device), generator)
+    return out.requires_grad_(requires_grad)
+
+
+rand, randn = partial(_floats, randomness.uniform), partial(_floats, randomness.normal)
+rand_like, randn_like = like(rand), like(randn)
+
+
+def randint(
+    low: Any = 0, high: Any = None, size: Any = None, *, generator: Generator = None,
+    dtype: DType | None = None, device: str | None = None,
+) -> Tensor:  # fmt: skip
+    """Draw from `low` up to but not including `high`. `randint(high, size)` starts at 0."""
+    low, high, size = (0, low, high) if size is None else (low, high, size)
+    low, high = (0, int(low)) if high is None else (int(low), int(high))
+    if low >= high:
+        raise DomainError(f"randint: there are no integers from {low} up to {high}")
+    shape, device = checked_shape(size), as_device(device)
+    bits = randomness.bits(shape, device=device, generator=generator)
+    return (bits % (high - low) + low).to(dtype)
+
+
+def randperm(n: int, *, dtype: DType | None = None, **options: Any) -> Tensor:
+    return randint(2**62, (n,), **options).argsort().to(dtype)
+
+
+def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) -> Tensor:
+    requires_grad = options.pop("requires_grad", False)
+    noise = randn_like(mean + std, **options) if size is None else randn(size, **options)
+    return (noise * std + mean).detach().requires_grad_(requires_grad)
+
+
+def bernoulli(x: Tensor, *, generator: Generator = None) -> Tensor:
+    indices.demand((x >= 0) & (x <= 1), DomainError, "bernoulli: a probability is from 0 to 1")
+    return (rand_like(x, generator=generator) < x).to(x.dtype)
+
+
+def multinomial(
+    x: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator = None
+) -> Tensor:
+    """Draw indices along the last axis, each as often as its weight says."""
+    if x.ndim not in (1, 2) or num_samples < 1 or (num_samples > x.size(-1) and not replacement):
+        raise ShapeError(f"multinomial: cannot draw {num_samples} from weights of shape {x.shape}")
+    x, classes = x.detach(), x.size(-1)
+    is_valid = (x >= 0) & x.isfinite() & (x.amax(-1, keepdim=True) > 0)
+    indices.demand(is_valid, DomainError, "multinomial: weights must be finite, >= 0 and not all 0")
+    if num_samples == 1 or not replacement:  # A race, in which each waits an exponential time.
+        speeds = x / (2.0**-25 - (-rand_like(x, generator=generator)).log1p())
+        return speeds.argmax(-1, True) if num_samples == 1 else speeds.topk(num_samples).indices
+    # A race for every sample would be too large, so search the running totals by halving.
+    totals, shape = x.double().cumsum(-1), (*x.shape[:-1], num_samples)
+    targets = rand(shape, generator=generator, device=x.device) * totals[..., -1:]
+    found = x.new_zeros(shape, dtype=DType.int64)
+    for bit in reversed(range((classes - 1).bit_length())):
+        further = (found + (1 << bit)).clamp(max=classes - 1)
+        found = further.where(totals.gather(-1, further - 1) <= targets, found)
+    return found
+
+
+def uniform_(x: Tensor, a: float = 0, b: float = 1, *, generator: Generator = None) -> Tensor:
+    return x.copy_(rand_like(x, generator=generator) * (b - a) + a)
+
+
+def normal_(x: Tensor, mean: float = 0, std: float = 1, *, generator: Generator = None) -> Tensor:
+    return x.copy_(randn_like(x, generator=generator) * std + mean)
+
+
+def bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator = None) -> Tensor:
+    return x.copy_(bernoulli(x.new_zeros(x.shape, dtype=DType.float32) + p, generator=generator))

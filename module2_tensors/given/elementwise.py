@@ -1,19 +1,48 @@
-"""Arithmetic on tensors, element by element. Either operand may be a number."""
+"""Arithmetic on tensors, element by element. Either operand may be a number.
+
+Most of it is module 1's rules. A few more are written here, in the same manner.
+"""
 
 import math
+import operator
 from collections.abc import Callable
 from functools import cache
 
+from module0_operators import arithmetic
 from module0_operators.given import primitives
-from module0_operators.given.primitives import divide
 from module1_autodiff import rules
 from module1_autodiff.rules import Rule, chain
-from module2_tensors.given import compute, more_rules
+from module2_tensors.given import compute, indices
 from module2_tensors.given.compute import Operand
 from module2_tensors.given.errors import DomainError
-from module2_tensors.given.indices import demand
 from module2_tensors.given.pointwise import pointwise
 from module2_tensors.given.tensor import Tensor
+
+
+def _sign(x: float) -> float:
+    return (x > 0) - (x < 0)
+
+
+def _round_to_even(x: float) -> float:
+    low = primitives.floor(x)
+    return low + 1 if x - low > 0.5 or (x - low == 0.5 and low % 2 == 1) else low
+
+
+def _power_backward(grad_out: float, base: float, n: float) -> tuple[float, float]:
+    along_base = 0.0 if n == 0 else n * primitives.power(base, n - 1)
+    along_n = 0.0 if base == 0 and n >= 0 else primitives.power(base, n) * primitives.log(base)
+    return grad_out * along_base, grad_out * along_n
+
+
+def _at_least_backward(grad_out: float, x: float, bound: float) -> tuple[float, float]:
+    """Unlike in `maximum`, a value that lies on the bound keeps its whole gradient."""
+    return (grad_out if x >= bound else 0.0), (grad_out if x < bound else 0.0)
+
+
+def _mirrored(rule: Rule) -> Rule:
+    """Return the rule for a minimum, from that for a maximum: the other input wins."""
+    backward = rule.backward
+    return Rule(arithmetic.minimum, lambda grad, a, b: backward(grad, b, a), keeps_integers=True)
 
 
 def _unary(rule: Rule) -> Callable[[Tensor], Tensor]:
@@ -24,12 +53,27 @@ def _binary(rule: Rule) -> Callable[[Tensor, Operand], Tensor]:
     return lambda x, other: pointwise(rule, x, other)
 
 
-def _swapped(function: Callable[..., Tensor]) -> Callable[[Tensor, Operand], Tensor]:
-    return lambda x, other: function(other, x)
+def _staircase(step: Callable[[float], float]) -> Callable[[Tensor], Tensor]:
+    return _unary(Rule(step, lambda grad_out, x: (0.0,), keeps_integers=True))
 
 
-def scaled(x: Operand, alpha: float) -> Operand:
-    return x if alpha == 1 else x * alpha
+POWER = Rule(primitives.power, _power_backward, keeps_integers=True)
+AT_LEAST = Rule(arithmetic.maximum, _at_least_backward, keeps_integers=True)
+AT_MOST = _mirrored(AT_LEAST)
+
+mul, maximum, minimum = map(_binary, (rules.MUL, rules.MAXIMUM, _mirrored(rules.MAXIMUM)))
+exp, log, sqrt, tanh = map(_unary, (rules.EXP, rules.LOG, rules.SQRT, rules.TANH))
+relu, sigmoid = map(_unary, (rules.RELU, rules.SIGMOID))
+sign, floor, round = map(_staircase, (_sign, primitives.floor, _round_to_even))
+abs = _unary(Rule(operator.abs, chain(_sign), keeps_integers=True))
+sin = _unary(Rule(primitives.sin, chain(primitives.cos)))
+cos = _unary(Rule(primitives.cos, chain(lambda x: -primitives.sin(x))))
+erf = _unary(Rule(primitives.erf, chain(lambda x: 2 / math.sqrt(math.pi) * primitives.exp(-x * x))))
+log1p = _unary(Rule(primitives.log1p, chain(lambda x: primitives.divide(1.0, 1.0 + x))))
+
+
+def scaled(other: Operand, alpha: float = 1) -> Operand:
+    return other if alpha == 1 else other * alpha
 
 
 def add(x: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
@@ -47,7 +91,7 @@ def div(x: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tenso
 
 
 def _floor_of_ratio(a: float, b: float) -> float:
-    return primitives.floor(divide(a, b))
+    return primitives.floor(primitives.divide(a, b))
 
 
 def _whole_ratio(a: int, b: int) -> int:
@@ -57,7 +101,7 @@ def _whole_ratio(a: int, b: int) -> int:
 def floor_divide(x: Tensor, other: Operand) -> Tensor:
     if compute.result_dtype(x, other).is_floating_point:
         return compute.map(_floor_of_ratio, x, other)
-    demand(other != 0, DomainError, "floor_divide: an integer is divided by 0")
+    indices.demand(other != 0, DomainError, "floor_divide: an integer is divided by 0")
     return compute.map(_whole_ratio, x, other)
 
 
@@ -82,41 +126,33 @@ def pow(x: Tensor, exponent: Operand) -> Tensor:
             return sqrt(x)
         if exponent < 0 and not dtype.is_floating_point:
             raise DomainError(f"pow: integers have no power {exponent}; convert with .float()")
-    return pointwise(more_rules.POWER, x, exponent)
+    return pointwise(POWER, x, exponent)
 
 
 def clamp(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     if min is None and max is None:
         raise DomainError("clamp: give min, max or both")
-    x = x if min is None else pointwise(more_rules.AT_LEAST, x, min)
-    return x if max is None else pointwise(more_rules.AT_MOST, x, max)
+    x = x if min is None else pointwise(AT_LEAST, x, min)
+    return x if max is None else pointwise(AT_MOST, x, max)
 
 
-mul, maximum, minimum = _binary(rules.MUL), _binary(rules.MAXIMUM), _binary(more_rules.MINIMUM)
-rsub, rdiv, rpow = _swapped(sub), _swapped(div), _swapped(pow)
-rfloor_divide, rremainder = _swapped(floor_divide), _swapped(remainder)
-
-exp, log, sqrt, tanh = map(_unary, (rules.EXP, rules.LOG, rules.SQRT, rules.TANH))
-relu, sigmoid, softplus = map(_unary, (rules.RELU, rules.SIGMOID, rules.SOFTPLUS))
-abs, sign, floor = map(_unary, (more_rules.ABS, more_rules.SIGN, more_rules.FLOOR))
-sin, cos, erf = map(_unary, (more_rules.SIN, more_rules.COS, more_rules.ERF))
-log1p, round = map(_unary, (more_rules.LOG1P, more_rules.ROUND))
+clip = clamp
 
 
 def neg(x: Tensor) -> Tensor:
-    return mul(x, -1)
+    return x * -1
 
 
 def square(x: Tensor) -> Tensor:
-    return pow(x, 2)
+    return x**2
 
 
 def reciprocal(x: Tensor) -> Tensor:
-    return rdiv(x, 1)
+    return 1 / x
 
 
 def rsqrt(x: Tensor) -> Tensor:
-    return rdiv(sqrt(x), 1)
+    return 1 / sqrt(x)
 
 
 def log2(x: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ def moving_axes(layout: Layout) -> list[tuple[int, int]]:
     return sorted((stride, size) for stride, size in axes if size > 1)
 
 
+@lru_cache(maxsize=4096)
 def span(layout: Layout) -> int:
     """Return how much memory lies from the first element to the last, both included."""
     reach = sum(stride * (size - 1) for stride, size in moving_axes(layout))
@@ -55,6 +56,4 @@ def dense_like(layout: Layout) -> Layout:
 
 def same_steps(a: Layout, b: Layout) -> bool:
     """Return whether two layouts of one shape move through memory alike."""
-    return all(
-        size == 1 or x == y for size, x, y in zip(a.shape, a.strides, b.strides, strict=True)
-    )
+    return all(size == 1 or x == y for size, x, y in zip(a.shape, a.strides, b.strides))

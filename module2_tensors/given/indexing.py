@@ -9,16 +9,10 @@ from typing import Any
 import numpy as np
 
 from module0_operators.given.dtypes import DType
-from module2_tensors import views
-from module2_tensors.broadcasting import broadcast_shapes
-from module2_tensors.given.compute import Operand
-from module2_tensors.given.creation import tensor
+from module2_tensors import broadcasting, layout, views
+from module2_tensors.given import compute, creation, lookup, shapes
 from module2_tensors.given.indices import in_range
-from module2_tensors.given.lookup import along, put, take
-from module2_tensors.given.mutation import copy_
-from module2_tensors.given.shapes import selected, view_of
 from module2_tensors.given.tensor import Tensor
-from module2_tensors.layout import Layout, Shape
 
 Choices = dict[int, Tensor]  # The indices or mask for each axis. A mask covers later axes too.
 
@@ -32,8 +26,8 @@ def _prepared(part: Any, device: str) -> Any:
         is_whole = array.dtype.kind in "iu" or array.size == 0
         if not (is_whole or array.dtype == bool):
             raise IndexError(f"index: {part!r} is not an integer, a slice, a mask or indices")
-        part = tensor(array, DType.int64 if is_whole else None) if array.ndim else array
-    if isinstance(part, Tensor) and part.dtype.is_floating_point:
+        part = creation.tensor(array, DType.int64 if is_whole else None) if array.ndim else array
+    elif part.dtype.is_floating_point:
         raise IndexError(f"index: indices must be int64 or bool, not {part.dtype}; use .long()")
     if part.ndim:
         return part.to(device)
@@ -54,30 +48,29 @@ def _read_key(x: Tensor, key: Any) -> tuple[Tensor, Choices]:
     unnamed = x.ndim - sum(map(_axes_covered, parts))
     if unnamed < 0:
         raise IndexError(f"index: {x.ndim - unnamed} indices are too many for shape {x.shape}")
-    layout, axis, choices = x.layout, 0, {}
+    x, axis, choices = shapes.view_of(x, x.layout), 0, {}
     for part in parts:
         if type(part) is int:
-            layout = selected("index", layout, axis, part)
+            x = x.select(axis, part)
         elif isinstance(part, slice):
-            start, stop, step = part.indices(layout.shape[axis])
+            start, stop, step = part.indices(x.shape[axis])
             if step < 0:
                 raise ValueError(f"index: the step must be positive, not {step}; use flip")
-            layout, axis = views.slice_axis(layout, axis, start, stop, step), axis + 1
+            x = shapes.view_of(x, views.slice_axis(x.layout, axis, start, stop, step))
+            axis += 1
         elif part is ...:
             axis, unnamed = axis + unnamed, 0
         elif part is None:
-            shape, strides, offset = layout
-            shape = (*shape[:axis], 1, *shape[axis:])
-            layout, axis = Layout(shape, (*strides[:axis], 1, *strides[axis:]), offset), axis + 1
+            x, axis = x.unsqueeze(axis), axis + 1
         else:
-            covered = layout.shape[axis : axis + _axes_covered(part)]
+            covered = x.shape[axis : axis + _axes_covered(part)]
             if part.dtype is DType.bool and part.shape != covered:
                 raise IndexError(f"index: a mask of shape {part.shape} does not fit {covered}")
             choices[axis], axis = part, axis + len(covered)
-    return view_of(x, layout), choices
+    return x, choices
 
 
-def _join(x: Tensor, choices: Choices) -> tuple[Tensor, int, int, Tensor, Shape]:
+def _join(x: Tensor, choices: Choices) -> tuple[Tensor, int, int, Tensor, layout.Shape]:
     """Bring the chosen axes together: where they are if they are neighbours, or else in front.
 
     Return that view, its first and last chosen axes, indices into those, and the result's shape.
@@ -86,14 +79,12 @@ def _join(x: Tensor, choices: Choices) -> tuple[Tensor, int, int, Tensor, Shape]
     for axis, part in choices.items():
         indices.update(enumerate(part.nonzero(True) if part.dtype is DType.bool else [part], axis))
     try:
-        chosen = broadcast_shapes(*(index.shape for index in indices.values()))
+        chosen = broadcasting.broadcast_shapes(*(index.shape for index in indices.values()))
     except ValueError as error:
         raise IndexError(f"index: {error}") from None
-    joined = None
-    for axis, index in indices.items():
-        index = in_range("index", index, x.shape[axis], negative=True)
-        joined = index if joined is None else joined * x.shape[axis] + index
-    assert joined is not None
+    joined, *later = [in_range("index", i, x.shape[n], negative=True) for n, i in indices.items()]
+    for axis, index in zip(list(indices)[1:], later):
+        joined = joined * x.shape[axis] + index
     first = min(indices) if max(indices) - min(indices) < len(indices) else 0
     rest = [axis for axis in range(x.ndim) if axis not in indices]
     x, last = x.permute(*rest[:first], *indices, *rest[first:]), first + len(indices) - 1
@@ -105,28 +96,28 @@ def getitem(x: Tensor, key: Any) -> Tensor:
     if not choices:
         return x
     x, first, last, index, shape = _join(x, choices)
-    return take(x.flatten(first, last), index, first).view(shape)
+    return lookup.take(x.flatten(first, last), index, first).view(shape)
 
 
-def _fitted(value: Operand, ndim: int) -> Operand:
+def _fitted(value: compute.Operand, ndim: int) -> compute.Operand:
     """Drop the leading axes of size 1 that a value has to spare."""
     while isinstance(value, Tensor) and value.ndim > ndim and len(value) == 1:
         value = value[0]
     return value
 
 
-def setitem(x: Tensor, key: Any, value: Operand) -> None:
+def setitem(x: Tensor, key: Any, value: compute.Operand) -> None:
     x, choices = _read_key(x, key)
     if not choices:
-        copy_(x, _fitted(value, x.ndim))
+        x.copy_(_fitted(value, x.ndim))
         return
     (axis, mask), *others = choices.items()
     if not others and mask.dtype is DType.bool and not getattr(value, "ndim", 0):
         mask = mask.view(mask.shape + (1,) * (x.ndim - axis - mask.ndim))
-        copy_(x, x.masked_fill(mask, value))  # With no need to find the places on the host.
+        x.copy_(x.masked_fill(mask, value))  # With no need to find the places on the host.
         return
     x, first, last, index, shape = _join(x, choices)
     flat = x.flatten(first, last)
     if isinstance(value := _fitted(value, len(shape)), Tensor):
         value = value.expand(shape).reshape(views.replaced(flat.shape, first, index.numel()))
-    copy_(x, put(flat, along(index, first, flat.ndim), first, value).reshape(x.shape))
+    x.copy_(lookup.put(flat, lookup.along(index, first, flat.ndim), first, value).reshape(x.shape))

@@ -2,12 +2,10 @@
 
 import operator
 from collections.abc import Sequence
-
-import numpy as np
+from typing import Any
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given import compute
-from module2_tensors.given.devices import backend_for
+from module2_tensors.given import compute, devices
 from module2_tensors.given.errors import DTypeError, RangeError, ShapeError
 from module2_tensors.given.tensor import Tensor
 
@@ -24,9 +22,8 @@ def some_axes(operation: str, dim: int | Sequence[int] | None, ndim: int) -> tup
     """Return axes as numbers from 0. None means all of them."""
     if dim is None:
         return tuple(range(ndim))
-    axes = tuple(
-        one_axis(operation, d, ndim) for d in (dim if isinstance(dim, Sequence) else [dim])
-    )
+    dims = dim if isinstance(dim, Sequence) else [dim]
+    axes = tuple([one_axis(operation, one, ndim) for one in dims])
     if len(set(axes)) < len(axes):
         raise ShapeError(f"{operation}: {dim} names an axis twice")
     return axes if ndim else ()
@@ -51,29 +48,28 @@ def in_range(operation: str, index: Tensor, size: int, negative: bool = False) -
     used the nearest valid index. `negative` allows counting from the end.
     """
 
-    def complain(offender: np.ndarray) -> None:
-        if offender[0] or (size == 0 and index_count):
+    def complain(offender: Any) -> None:
+        if offender[0]:
             raise RangeError(f"{operation}: index {offender[0]} is out of range for size {size}")
 
     if index.dtype is not DType.int64:
         raise DTypeError(f"{operation}: indices must be int64, not {index.dtype}; use .long()")
-    index_count = index.layout.size
-    if size == 0:
-        complain(np.zeros(1, int))
+    if size == 0 and index.numel():
+        raise RangeError(f"{operation}: every index is out of range for size 0")
     offenders = compute.map(_offender, index, -size if negative else 0, size)
     offender = compute.reduce(_either, 0, offenders, range(index.ndim))
-    backend_for(index.storage.device).verify(offender.storage.buffer, complain)
+    devices.backend_for(index.storage.device).verify(offender.storage.buffer, complain)
     return compute.map(_confined, index, size)
 
 
 def demand(holds: Tensor | bool, error: type[Exception], message: str) -> None:
     """Raise an error unless something holds everywhere: at once, or as late as `in_range` does."""
 
-    def complain(verdict: np.ndarray) -> None:
+    def complain(verdict: Any) -> None:
         if not verdict[0]:
             raise error(message)
 
     if isinstance(holds, Tensor):
-        backend_for(holds.storage.device).verify(holds.all().storage.buffer, complain)
+        devices.backend_for(holds.storage.device).verify(holds.all().storage.buffer, complain)
     else:
-        complain(np.array([holds]))
+        complain([holds])

@@ -1,20 +1,14 @@
 """Joining tensors, which copies, and cutting them apart, which does not."""
 
-import math
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 from module0_operators.given.dtypes import widest
-from module2_tensors.given import compute
-from module2_tensors.given.backend import identity
+from module2_tensors import layout, recording, views
+from module2_tensors.given import backend, compute, indices, shapes
 from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.indices import one_axis
-from module2_tensors.given.shapes import as_shape, narrow, select
 from module2_tensors.given.tensor import Tensor
-from module2_tensors.layout import contiguous
-from module2_tensors.recording import record
-from module2_tensors.views import replaced
 
 
 def _listed(operation: str, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -25,50 +19,63 @@ def _listed(operation: str, tensors: Sequence[Tensor]) -> list[Tensor]:
     return list(tensors)
 
 
+def _join(name: str, parts: list[Tensor], shape: layout.Shape, cut: Callable[..., Any]) -> Tensor:
+    """Copy the parts into one new tensor. `cut` takes that, or its gradient, apart again."""
+    device = compute.one_device(name, (x.storage.device for x in parts))
+    out = compute.allocate(layout.contiguous(shape), widest(*(x.dtype for x in parts)), device)
+    for x, place in zip(parts, cut(out), strict=True):
+        compute.map(backend.identity, x, out=place)
+    return recording.record(name, out, parts, cut)
+
+
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along an axis. As in PyTorch, one of shape (0,) fits anywhere."""
-    parts = [x for x in _listed("cat", tensors) if x.shape != (0,)] or [tensors[0]]
-    axis = one_axis("cat", dim, parts[0].ndim)
-    if not parts[0].ndim or len({(x.ndim, replaced(x.shape, axis)) for x in parts}) > 1:
-        raise ShapeError(f"cat: shapes {[x.shape for x in parts]} do not join along axis {dim}")
+    first = next((x for x in _listed("cat", tensors) if x.shape != (0,)), tensors[0])
+    axis = indices.one_axis("cat", dim, first.ndim)
+    nothing = views.replaced(first.shape, axis, 0)
+    parts = [x.view(nothing) if x.shape == (0,) else x for x in tensors]
+    if any(x.ndim <= axis or views.replaced(x.shape, axis, 0) != nothing for x in parts):
+        raise ShapeError(f"cat: shapes {[x.shape for x in tensors]} do not join along axis {dim}")
     sizes = [x.shape[axis] for x in parts]
-    layout = contiguous(replaced(parts[0].shape, axis, sum(sizes)))
-    dtype = widest(*(x.dtype for x in tensors))
-    out = compute.allocate(layout, dtype, compute.device_of("cat", parts))
-    for x, place in zip(parts, split(out, sizes, axis), strict=True):
-        compute.map(identity, x, out=place)
-    return record("cat", out, parts, lambda grad_out: split(grad_out, sizes, axis))
+    shape = views.replaced(first.shape, axis, sum(sizes))
+    return _join("cat", parts, shape, lambda whole: split(whole, sizes, axis))
 
 
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    if len(shapes := {x.shape for x in _listed("stack", tensors)}) > 1:
-        raise ShapeError(f"stack: the shapes must be equal, not {sorted(shapes)}")
-    return cat([x.unsqueeze(dim) for x in tensors], dim)
+    shape, *others = sorted({x.shape for x in _listed("stack", tensors)})
+    if others:
+        raise ShapeError(f"stack: the shapes must be equal, not {shape} and {others[0]}")
+    axis = indices.one_axis("stack", dim, len(shape) + 1)
+    stacked = (*shape[:axis], len(tensors), *shape[axis:])
+    return _join("stack", list(tensors), stacked, lambda whole: unbind(whole, axis))
 
 
 def split(x: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     """Cut into pieces of these sizes, or of this one size with a smaller piece at the end."""
-    total, sizes = x.size(dim), split_size
+    total, sizes = shapes.size(x, dim), split_size
     if not isinstance(sizes, Sequence):
         starts = range(0, total, sizes) if sizes > 0 else ()
         sizes = [min(sizes, total - start) for start in starts] or [0]
-    if sum(sizes) != total:
+    sizes = shapes.as_shape(sizes)
+    if sum(sizes) != total or min(sizes, default=0) < 0:
         raise ShapeError(f"split: {split_size} does not divide up axis {dim} of shape {x.shape}")
-    return tuple(narrow(x, dim, *piece) for piece in zip(accumulate(sizes, initial=0), sizes))
+    axis, bounds = dim % x.ndim, pairwise(accumulate(sizes, initial=0))
+    return tuple([shapes.view_of(x, views.slice_axis(x.layout, axis, *pair)) for pair in bounds])
 
 
 def chunk(x: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     if chunks < 1:
         raise ShapeError(f"chunk: there must be at least one chunk, not {chunks}")
-    return split(x, math.ceil(x.size(dim) / chunks) or [0] * chunks, dim)
+    return split(x, (x.size(dim) + chunks - 1) // chunks or [0] * chunks, dim)
 
 
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    return tuple(select(x, dim, index) for index in range(x.size(dim)))
+    places, axis = range(x.size(dim)), dim % x.ndim
+    return tuple([shapes.view_of(x, views.select(x.layout, axis, n)) for n in places])
 
 
 def repeat(x: Tensor, *repeats: Any) -> Tensor:
-    counts = as_shape(repeats)
+    counts = shapes.as_shape(repeats)
     if len(counts) < x.ndim or min(counts, default=0) < 0:
         raise ShapeError(f"repeat: {counts} must give a count for each axis of shape {x.shape}")
     axes = list(zip(counts, (1,) * (len(counts) - x.ndim) + x.shape, strict=True))
@@ -80,6 +87,7 @@ def repeat(x: Tensor, *repeats: Any) -> Tensor:
 def repeat_interleave(x: Tensor, repeats: int, dim: int | None = None) -> Tensor:
     if not isinstance(repeats, int):
         raise NotImplementedError("repeat_interleave: repeats must be one integer")
-    x, axis = (x.flatten(), 0) if dim is None else (x, one_axis("repeat_interleave", dim, x.ndim))
-    counts = replaced((1,) * x.ndim, axis, 1, repeats)
+    x = x.flatten() if dim is None else x
+    axis = indices.one_axis("repeat_interleave", dim or 0, x.ndim)
+    counts = views.replaced((1,) * x.ndim, axis, 1, repeats)
     return repeat(x.unsqueeze(axis + 1), counts).flatten(axis, axis + 1)

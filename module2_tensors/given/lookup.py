@@ -1,13 +1,16 @@
-"""Reading and writing along one axis, at places that a tensor of indices chooses."""
+"""Reading and writing along one axis, at places that a tensor of indices chooses.
+
+Sorting and `nonzero` find their indices on the host. They wait for their input, so `jit` refuses
+them. The values are then gathered on the device, which also gives them their gradient.
+"""
 
 from typing import Any
 
+import numpy as np
+
 from module0_operators.given.dtypes import DType, widest
-from module2_tensors.given import compute
-from module2_tensors.given.compute import Operand
-from module2_tensors.given.errors import ShapeError
+from module2_tensors.given import compute, errors, reductions, shapes
 from module2_tensors.given.indices import in_range, one_axis, some_axes
-from module2_tensors.given.shapes import as_shape
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import Shape, contiguous
 from module2_tensors.recording import record
@@ -19,7 +22,7 @@ def _corner(operation: str, x: Tensor, index: Tensor, whole: int | None = None) 
     """Return the first part of `x`: as large as `index` on every axis, except the `whole` one."""
     shape = index.shape if whole is None else replaced(index.shape, whole, x.size(whole))
     if index.ndim != x.ndim or any(a > b for a, b in zip(shape, x.shape, strict=True)):
-        raise ShapeError(f"{operation}: an index of shape {index.shape} does not fit {x.shape}")
+        raise errors.ShapeError(f"{operation}: index of shape {index.shape} does not fit {x.shape}")
     return x if shape == x.shape else x[tuple(map(slice, shape))]
 
 
@@ -57,7 +60,7 @@ def _is_last(index: Tensor, axis: int, size: int) -> Tensor:
     return is_in
 
 
-def put(x: Tensor, index: Tensor, axis: int, source: Operand) -> Tensor:
+def put(x: Tensor, index: Tensor, axis: int, source: compute.Operand) -> Tensor:
     """Return `x` with `source` at the places that `index` names. Of several, the last stays.
 
     The indices are in range. On the other axes, `index` has the size of `x` or is broadcast.
@@ -84,7 +87,7 @@ def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
 
 
 def flip(x: Tensor, *axes: Any, dims: Shape = ()) -> Tensor:
-    for axis in some_axes("flip", as_shape(axes or dims), x.ndim):
+    for axis in some_axes("flip", shapes.as_shape(axes or dims), x.ndim):
         x = take(x, x.shape[axis] - 1 - compute.counting((x.shape[axis],), x.device), axis)
     return x
 
@@ -111,3 +114,29 @@ def scatter(x: Tensor, *args: Any, **options: Any) -> Tensor:
 
 def scatter_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     return scatter_add_(x.clone(), dim, index, src)
+
+
+def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
+    """Return the order that sorts an axis, with NaN as the largest. It is always stable."""
+    axis = one_axis("sort", dim, x.ndim)
+    order = np.argsort(np.flip(x.numpy(), axis) if descending else x.numpy(), axis, kind="stable")
+    if descending:  # It was sorted from the far end, so that now ties keep their order.
+        order = x.size(axis) - 1 - np.flip(order, axis)
+    return compute.upload(order.astype(np.int64), x.storage.device)
+
+
+def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    """Return the k largest or smallest. They are sorted even if any order would do."""
+    if not 0 <= k <= x.size(dim):
+        raise errors.ShapeError(f"topk: cannot take {k} along axis {dim} of shape {x.shape}")
+    order = argsort(x, dim, largest).narrow(dim, 0, k).contiguous()
+    return reductions.ValuesAndIndices(gather_along(x, order, dim % x.ndim), order)
+
+
+def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Any:
+    return topk(x, x.size(one_axis("sort", dim, x.ndim)), dim, descending)
+
+
+def nonzero(x: Tensor, as_tuple: bool = False) -> Any:
+    places = compute.upload(np.argwhere(x.numpy()).astype(np.int64), x.storage.device)
+    return places.unbind(1) if as_tuple else places

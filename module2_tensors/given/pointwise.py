@@ -2,37 +2,34 @@
 
 from module0_operators.given.dtypes import DType, widest
 from module1_autodiff.rules import Rule
-from module2_tensors.given import compute
-from module2_tensors.given.compute import Operand
-from module2_tensors.given.rule_parts import inputs_read
+from module2_tensors.given import compute, rule_parts
 from module2_tensors.given.tensor import Tensor
-from module2_tensors.pointwise_gradients import pointwise_gradient
+from module2_tensors.pointwise_gradients import pointwise_gradient, sum_to_shape
 from module2_tensors.recording import is_recorded, record
 
 
-def rule_dtype(rule: Rule, *operands: Operand) -> DType:
-    dtype = compute.result_dtype(*operands)
-    return dtype if rule.keeps_integers else widest(dtype, DType.float32)
-
-
-def pointwise(rule: Rule, *operands: Operand) -> Tensor:
+def pointwise(rule: Rule, *operands: compute.Operand) -> Tensor:
     """Apply a rule at every index of some tensors and numbers, which broadcast."""
-    name = rule.forward.__name__
-    inputs = compute.as_tensors(name, operands)
-    out = compute.map(rule.forward, *inputs, dtype=rule_dtype(rule, *operands))
+    inputs = compute.as_tensors(operands)
+    is_usual = rule.keeps_integers or inputs[0].dtype.is_floating_point
+    dtype = None if is_usual else widest(compute.result_dtype(*inputs), DType.float32)
+    out = compute.map(rule.forward, *inputs, dtype=dtype)
     if not is_recorded(inputs):
         return out
 
     # Keep only what the gradients will read: a sum, for one, reads neither of its inputs.
-    shapes = [x.shape if x.requires_grad else None for x in inputs]
-    read = inputs_read(rule, tuple([shape is not None for shape in shapes]))
+    shapes = [x.layout.shape if x.requires_grad else None for x in inputs]
+    read, unchanged = rule_parts.needs(rule, *[shape is not None for shape in shapes])
     unread = compute.scalar(0, out.dtype, out.storage.device)
     kept = [x if n in read else unread for n, x in enumerate(inputs)]
 
     def backward(grad_out: Tensor) -> list[Tensor | None]:
-        return [
-            None if shape is None else pointwise_gradient(rule, n, shape, grad_out, kept)
-            for n, shape in enumerate(shapes)
-        ]
+        grads: list[Tensor | None] = [None] * len(shapes)
+        for n, shape in enumerate(shapes):
+            if shape is not None and n in unchanged:  # No rule writes to `grad_out`, so share it.
+                grads[n] = sum_to_shape(grad_out, shape)
+            elif shape is not None:
+                grads[n] = pointwise_gradient(rule, n, shape, grad_out, kept)
+        return grads
 
-    return record(name, out, inputs, backward, saved=kept)
+    return record(rule.forward.__name__, out, inputs, backward, saved=kept)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import rounded
 from module0_operators.given.tracing import Operator
 from module2_tensors.gather import gather_view, scatter_add_view
@@ -13,21 +12,31 @@ from module2_tensors.matmul import matmul_views
 from module2_tensors.reduce import reduce_view
 
 
+class _WholeNumbers:
+    """A buffer of integers or bools that stores any number as a kernel does: 2**63 wraps round."""
+
+    def __init__(self, view: View) -> None:
+        self.memory, self.dtype = memoryview(view.buffer), view.dtype
+
+    def __getitem__(self, position: int) -> int:
+        return self.memory[position]
+
+    def __setitem__(self, position: int, number: float) -> None:
+        self.memory[position] = rounded(number, self.dtype)
+
+
 def _plain(view: View) -> View:
     """Return the same view, with elements that read as Python's numbers rather than NumPy's."""
-    return View(memoryview(view.buffer), view.layout)
-
-
-def _storable(operator: Operator, dtype: DType) -> Operator:
-    return operator if dtype.is_floating_point else lambda *args: rounded(operator(*args), dtype)
+    buffer = memoryview(view.buffer) if view.dtype.is_floating_point else _WholeNumbers(view)
+    return View(buffer, view.layout)
 
 
 class PythonBackend(Backend):
     def map(self, operator: Operator, out: View, inputs: Sequence[View], add: bool = False) -> None:
-        map_views(_storable(operator, out.dtype), _plain(out), [_plain(v) for v in inputs], add)
+        map_views(operator, _plain(out), [_plain(v) for v in inputs], add)
 
     def reduce(self, operator: Operator, start: float, out: View, source: View) -> None:
-        reduce_view(_storable(operator, out.dtype), start, _plain(out), _plain(source))
+        reduce_view(operator, start, _plain(out), _plain(source))
 
     def matmul(self, out: View, left: View, right: View, batch: int) -> None:
         matmul_flat(self, lambda *views: matmul_views(*map(_plain, views)), out, left, right, batch)

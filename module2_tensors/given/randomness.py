@@ -7,12 +7,12 @@ same numbers.
 import math
 import secrets
 from dataclasses import dataclass, field
+from functools import partial
 
 from module0_operators.given.dtypes import DType
 from module0_operators.given.primitives import cos, log, sqrt
 from module0_operators.given.tracing import Operator
-from module2_tensors.given import compute
-from module2_tensors.given.replay import every_step
+from module2_tensors.given import compute, replay
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import Shape, contiguous
 
@@ -36,7 +36,7 @@ class Generator:
     device: str = field(default="cpu", kw_only=True)
 
     def manual_seed(self, seed: int) -> "Generator":
-        every_step(lambda: vars(self).update(seed=int(seed), draws=0))
+        replay.every_step(lambda: vars(self).update(seed=int(seed), draws=0))
         return self
 
     def next_key(self) -> int:
@@ -70,8 +70,9 @@ def _normal(key: int, row: int, width: int, column: int) -> float:
 
 
 def _draw(
-    operator: Operator, shape: Shape, dtype: DType, device: str, generator: Generator | None
-) -> Tensor:
+    operator: Operator, shape: Shape, dtype: DType = DType.float32, device: str = "cpu",
+    generator: Generator | None = None,
+) -> Tensor:  # fmt: skip
     key = compute.live((generator or default_generator).next_key, DType.int64, device)
     rows = compute.counting((*shape[:-1], 1) if shape else (), device)
     columns = compute.counting(shape[-1:], device)
@@ -80,22 +81,7 @@ def _draw(
     return compute.map(operator, key, rows, width, columns, out=out)
 
 
-def uniform(
-    shape: Shape, dtype: DType = DType.float32, device: str = "cpu",
-    generator: Generator | None = None,
-) -> Tensor:  # fmt: skip
-    """Return multiples of 2**-24, spread evenly from 0 up to but not including 1."""
-    return _draw(_uniform, shape, dtype, device, generator)
-
-
-def normal(
-    shape: Shape, dtype: DType = DType.float32, device: str = "cpu",
-    generator: Generator | None = None,
-) -> Tensor:  # fmt: skip
-    """Return normally distributed numbers, with mean 0 and variance 1."""
-    return _draw(_normal, shape, dtype, device, generator)
-
-
-def bits(shape: Shape, device: str = "cpu", generator: Generator | None = None) -> Tensor:
-    """Return integers of 63 random bits."""
-    return _draw(_bits, shape, DType.int64, device, generator)
+# Each takes the arguments of `_draw` from `shape` on.
+uniform = partial(_draw, _uniform)  # Multiples of 2**-24, from 0 up to but not including 1.
+normal = partial(_draw, _normal)  # With mean 0 and variance 1.
+bits = partial(_draw, _bits, dtype=DType.int64)  # Integers of 63 random bits.

@@ -1,14 +1,12 @@
-"""Sums, means and maxima along axes."""
+"""Sums and maxima along axes, and what is composed of them: spreads, norms and running totals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from module0_operators.arithmetic import maximum, minimum
 from module0_operators.given.dtypes import DType, widest
-from module2_tensors.given import compute
-from module2_tensors.given.errors import DTypeError, ShapeError
-from module2_tensors.given.indices import some_axes
+from module2_tensors.given import compute, errors, indices, joining
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.recording import detach, record
 from module2_tensors.reduction_gradients import max_over, sum_over
@@ -26,17 +24,17 @@ class ValuesAndIndices(NamedTuple):
 
 def _axes(operation: str, x: Tensor, dim: Dims) -> tuple[int, ...]:
     """Return the axes to reduce. As in PyTorch, to name none is to name them all."""
-    return some_axes(operation, dim, x.ndim) or tuple(range(x.ndim))
+    return indices.some_axes(operation, dim, x.ndim) or tuple(range(x.ndim))
 
 
 def _finish(x: Tensor, axes: tuple[int, ...], keepdim: bool) -> Tensor:
-    return x if keepdim else x.view([size for axis, size in enumerate(x.shape) if axis not in axes])
+    return x if keepdim else x.squeeze(axes)
 
 
 def _axes_to_choose_from(operation: str, x: Tensor, dim: Dims) -> tuple[int, ...]:
     axes = _axes(operation, x, dim)
     if 0 in (x.shape[axis] for axis in axes):
-        raise ShapeError(f"{operation}: axes {axes} of shape {x.shape} have no elements")
+        raise errors.ShapeError(f"{operation}: axes {axes} of shape {x.shape} have no elements")
     return axes
 
 
@@ -52,7 +50,7 @@ def sum(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None
 def mean(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     x, axes = x.to(dtype), _axes("mean", x, dim)
     if not x.dtype.is_floating_point:
-        raise DTypeError(f"mean: the tensor is {x.dtype}; convert it with .float()")
+        raise errors.DTypeError(f"mean: the tensor is {x.dtype}; convert it with .float()")
     return sum(x, axes, keepdim) / math.prod(x.shape[axis] for axis in axes)
 
 
@@ -129,15 +127,80 @@ def min(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> An
         return x.minimum(dim)
     if dim is None:
         return amin(x, None, keepdim)
-    indices = argmin(x, dim, keepdim)
-    return ValuesAndIndices(_upside_down(first_max(_upside_down(x), dim, keepdim)), indices)
+    places = argmin(x, dim, keepdim)
+    return ValuesAndIndices(_upside_down(first_max(_upside_down(x), dim, keepdim)), places)
 
 
 def any(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
-    axes = some_axes("any", dim, x.ndim)
+    axes = indices.some_axes("any", dim, x.ndim)
     return _finish(_largest(x.bool(), axes), axes, keepdim)
 
 
 def all(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
-    axes = some_axes("all", dim, x.ndim)
+    axes = indices.some_axes("all", dim, x.ndim)
     return _finish(compute.reduce(minimum, True, x.bool(), axes), axes, keepdim)
+
+
+def var(
+    x: Tensor, dim: Dims = None, unbiased: bool = True, keepdim: bool = False,
+    *, correction: float | None = None,
+) -> Tensor:  # fmt: skip
+    if isinstance(dim, bool):  # PyTorch reads var(False) as var(unbiased=False).
+        return var(x, unbiased=dim)
+    count = math.prod(x.shape[axis] for axis in indices.some_axes("var", dim, x.ndim))
+    freedom = count - (unbiased if correction is None else correction)
+    return sum((x - mean(x, dim, True)) ** 2, dim, keepdim) / (freedom if freedom > 0 else 0)
+
+
+def _root(x: Tensor, p: float) -> Tensor:
+    """Return the p-th root, with a gradient of 0 rather than infinity at 0."""
+    is_zero = x == 0
+    return (x.masked_fill(is_zero, 1) ** (1 / p)).masked_fill(is_zero, 0)
+
+
+def std(x: Tensor, *args: Any, **options: Any) -> Tensor:
+    return _root(var(x, *args, **options), 2)
+
+
+def norm(x: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    p = 2 if p in ("fro", None) else p
+    if not isinstance(p, int | float) or p <= 0:
+        raise NotImplementedError(f"norm: {p=} is not supported")
+    if p == math.inf:
+        return x.abs().amax(dim, keepdim)
+    return _root(((x if p == 2 else x.abs()) ** p).sum(dim, keepdim), p)
+
+
+def logsumexp(x: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
+    largest = x.detach().amax(dim, keepdim=True)
+    shift = largest.masked_fill(largest.isinf(), 0)
+    out = (x - shift).exp().sum(dim, keepdim).log()
+    return out + shift.view(out.shape)
+
+
+def _running(name: str, combine: Callable[..., Tensor], x: Tensor, dim: int, dtype: Any) -> Tensor:
+    """Fold every prefix at once. Each round doubles the stretch that an element has taken in."""
+    axis, reach = indices.one_axis(name, dim, x.ndim), 1
+    x = x.to(dtype or widest(x.dtype, DType.int64)).clone()
+    while x.ndim and reach < x.shape[axis]:
+        done, rest = x.split([reach, x.shape[axis] - reach], axis)
+        x = joining.cat([done, combine(rest, x.narrow(axis, 0, rest.shape[axis]))], axis)
+        reach *= 2
+    return x
+
+
+def cumsum(x: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
+    return _running("cumsum", lambda a, b: a + b, x, dim, dtype)
+
+
+def cumprod(x: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
+    return _running("cumprod", lambda a, b: a * b, x, dim, dtype)
+
+
+def prod(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """Return the last running product, whose gradient is right even where `x` holds zeros."""
+    if dim is None:
+        return prod(x.flatten(), 0)
+    one = x.new_ones(x.sum(dim, keepdim=True).shape)
+    out = cumprod(joining.cat([one, x], dim), dim).select(dim, -1)
+    return out.unsqueeze(dim) if keepdim else out

@@ -20,9 +20,10 @@ def gradient_operator(rule: Rule, n: int) -> Operator:
 
 
 @cache
-def inputs_read(rule: Rule, wanted: tuple[bool, ...]) -> frozenset[int]:
-    """Return the numbers of the inputs that are read in computing the wanted inputs' gradients."""
+def needs(rule: Rule, *wanted: bool) -> tuple[set[int], set[int]]:
+    """Return the inputs that the wanted gradients read, and those whose gradient is `grad_out`."""
     dtypes = (DType.float64,) * (len(wanted) + 1)
-    operators = [gradient_operator(rule, n) for n, is_wanted in enumerate(wanted) if is_wanted]
-    formulas = [trace(operator, dtypes, DType.float64) for operator in operators]
-    return frozenset(n - 1 for formula in formulas for n in inputs_of(formula) if n)
+    numbers = [n for n, is_wanted in enumerate(wanted) if is_wanted]
+    formulas = {n: trace(gradient_operator(rule, n), dtypes, DType.float64) for n in numbers}
+    read = {n - 1 for formula in formulas.values() for n in inputs_of(formula) if n}
+    return read, {n for n in numbers if formulas[n].op == "input" and formulas[n].value == 0}

@@ -6,23 +6,19 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from module2_tensors import broadcasting, views
+from module2_tensors import broadcasting, recording, views
 from module2_tensors import layout as layouts
-from module2_tensors.given import compute
-from module2_tensors.given.backend import identity
+from module2_tensors.given import backend, compute, history
 from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.history import grad_mode
 from module2_tensors.given.indices import one_axis, some_axes
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import Layout, Shape
-from module2_tensors.recording import record
 
 
 def view_of(x: Tensor, layout: Layout) -> Tensor:
     """Return another view of a tensor's elements, which shares its history unless in no_grad."""
     out = Tensor(x.storage, layout)
-    if grad_mode.enabled:
-        out.base = x.owner
+    out.base = x.owner if history.grad_mode.enabled else None
     return out
 
 
@@ -30,10 +26,6 @@ def size(x: Tensor, dim: int | None = None) -> Any:
     if dim is not None and not x.layout.shape:
         raise IndexError(f"size: a 0-D tensor has no axis {dim}")
     return x.shape if dim is None else x.layout.shape[one_axis("size", dim, x.ndim)]
-
-
-def stride(x: Tensor, dim: int | None = None) -> Any:
-    return x.layout.strides if dim is None else x.layout.strides[dim]
 
 
 def is_contiguous(x: Tensor) -> bool:
@@ -47,17 +39,21 @@ def as_shape(sizes: Sequence[Any]) -> Shape:
     return tuple(map(operator.index, sizes))
 
 
+@lru_cache(maxsize=4096)
+def _permuted(layout: Layout, dims: Shape) -> Layout:
+    order = some_axes("permute", dims, len(layout.shape))
+    if len(order) != len(layout.shape):
+        raise ShapeError(f"permute: {order} must name every axis of shape {layout.shape} once")
+    return views.permute(layout, order)
+
+
 def permute(x: Tensor, *axes: Any, dims: Shape = ()) -> Tensor:
-    order = some_axes("permute", as_shape(axes or dims), x.ndim)
-    if len(order) != x.ndim:
-        raise ShapeError(f"permute: {order} must name every axis of shape {x.shape} once")
-    return view_of(x, views.permute(x.layout, order))
+    return view_of(x, _permuted(x.layout, as_shape(axes or dims)))
 
 
 def transpose(x: Tensor, dim0: int, dim1: int) -> Tensor:
     a, b = one_axis("transpose", dim0, x.ndim), one_axis("transpose", dim1, x.ndim)
-    order = tuple(b if axis == a else a if axis == b else axis for axis in range(x.ndim))
-    return view_of(x, views.permute(x.layout, order))
+    return permute(x, [b if axis == a else a if axis == b else axis for axis in range(x.ndim)])
 
 
 def expand(x: Tensor, *size: Any) -> Tensor:
@@ -82,26 +78,23 @@ def _reshaped(operation: str, layout: Layout, wanted: Shape) -> Layout | None:
 
 
 def view(x: Tensor, *shape: Any) -> Tensor:
-    layout = _reshaped("view", x.layout, as_shape(shape))
-    if layout is None:
-        raise ShapeError(
-            f"view: shape {x.shape} with strides {x.layout.strides} cannot become "
-            f"{as_shape(shape)} without a copy; use reshape"
-        )
+    if (layout := _reshaped("view", x.layout, as_shape(shape))) is None:
+        fault = f"shape {x.shape} with strides {x.stride()} cannot become {as_shape(shape)}"
+        raise ShapeError(f"view: {fault} without a copy; use reshape")
     return view_of(x, layout)
 
 
 def reshape(x: Tensor, *sizes: Any, shape: Shape = ()) -> Tensor:
-    shape = sizes or shape
-    layout = _reshaped("reshape", x.layout, as_shape(shape))
-    return view(contiguous(x), *shape) if layout is None else view_of(x, layout)
+    layout = _reshaped("reshape", x.layout, shape := as_shape(sizes or shape))
+    return view(contiguous(x), shape) if layout is None else view_of(x, layout)
 
 
 def contiguous(x: Tensor) -> Tensor:
     if layouts.is_contiguous(x.layout):
         return x
     out = compute.allocate(layouts.contiguous(x.shape), x.dtype, x.storage.device)
-    return record("contiguous", compute.map(identity, x, out=out), [x], lambda grad: [grad])
+    compute.map(backend.identity, x, out=out)
+    return recording.record("contiguous", out, [x], lambda grad_out: [grad_out])
 
 
 def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
@@ -145,16 +138,11 @@ def _as_other(method: Callable[..., Tensor]) -> Callable[[Tensor, Tensor], Tenso
 view_as, reshape_as, expand_as = map(_as_other, (view, reshape, expand))
 
 
-def selected(operation: str, layout: Layout, axis: int, index: int) -> Layout:
-    count = layout.shape[axis]
-    if not -count <= index < count:
-        raise IndexError(f"{operation}: {index} is out of range for size {count} in {layout.shape}")
-    return views.select(layout, axis, index % count)
-
-
 def select(x: Tensor, dim: int, index: int) -> Tensor:
-    axis = one_axis("select", dim, x.ndim)
-    return view_of(x, selected("select", x.layout, axis, operator.index(index)))
+    axis, index = one_axis("select", dim, x.ndim), operator.index(index)
+    if not -(count := size(x, axis)) <= index < count:
+        raise IndexError(f"select: index {index} is out of range for size {count} in {x.shape}")
+    return view_of(x, views.select(x.layout, axis, index % count))
 
 
 def narrow(x: Tensor, dim: int, start: int, length: int) -> Tensor:

@@ -52,10 +52,7 @@ def _words(code: CodeType) -> set[str]:
 
 
 def _held(cell: CellType) -> object:
-    try:
-        return cell.cell_contents
-    except ValueError:  # The variable has not been assigned yet.
-        return None
+    return None if cell == CellType() else cell.cell_contents  # It may not be assigned yet.
 
 
 def _attributes(value: Any, own: dict[str, Any], words: set[str]) -> Iterator[Any]:

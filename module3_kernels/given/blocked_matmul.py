@@ -1,99 +1,137 @@
-"""Spread the blocks of a packed matmul over threads, and store each where it belongs."""
+"""Cut a product into blocks for the packed matmul, and share those among the threads."""
 
+import math
+from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numba
 import numpy as np
-from numba import prange
 
 from module2_tensors.given.view import View
 from module2_tensors.layout import Layout
 from module3_kernels.given.compiling import compiled
-from module3_kernels.given.tables import as_product, positions
+from module3_kernels.given.loops import Product, as_product, positions
+from module3_kernels.given.vector import ROWS, WIDTH
 from module3_kernels.packed_matmul import DEPTH, multiply_block
 
 PARALLEL_FROM = 1 << 20  # Multiply-adds.
+BLOCK_COLUMNS, BLOCK_SIZE = 128, 1 << 17  # The panels of a block fit a second-level cache.
 
 
-def aligned(size: int, like: np.ndarray) -> np.ndarray:
+def _cycles(product: Product) -> float:
+    """Estimate the time for one matrix: padded tiles, then packing and storing."""
+    (_, rows, inner, columns), last = product.sizes(), product.axes()[3][-1:]
+
+    def copying(layout: Layout) -> float:
+        runs = [layout.shape[axis] for axis in last if layout.strides[axis] == 1]
+        return 0.2 if any(run % WIDTH == 0 or run == columns for run in runs) else 1.2
+
+    tiles = math.ceil(rows / ROWS) * math.ceil(columns / WIDTH) * inner * ROWS
+    return tiles + columns * (inner * copying(product.right) + rows * 2 * copying(product.out))
+
+
+def quicker_flipped(out: Layout, left: Layout, right: Layout) -> bool:
+    """Return whether to exchange the factors, and so rows and columns: (AB)' is B'A'."""
+    return _cycles(Product(out, right, left)) < _cycles(Product(out, left, right))
+
+
+def _spans(size: int, step: int, count: int) -> list[tuple[int, int]]:
+    """Cut a length into nearly equal multiples of `step`. None is longer than the first."""
+    return list(pairwise(step * math.ceil(size // step * n / count) for n in range(count + 1)))
+
+
+def cut(product: Product, threads: int) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """Return a row of numbers for each block, as `block_loop` reads it, and the four tables."""
+    (batch, row_axes, inner, column_axes), (_, left, right) = product.axes(), product
+    rows, columns = positions(left, row_axes, ROWS), positions(right, column_axes, WIDTH)
+    starts = list(zip(positions(left, batch) + left.offset, positions(right, batch) + right.offset))
+    height, width, depth = len(rows), len(columns), product.sizes()[2]
+
+    across = math.ceil(width / BLOCK_COLUMNS)
+    down = math.ceil(height * min(width, BLOCK_COLUMNS) / BLOCK_SIZE)
+    while (count := len(starts) * down * across) % threads and count < 8 * threads:
+        if across * WIDTH < width and (width / across >= height / down or down * ROWS == height):
+            across += 1
+        elif down * ROWS < height:
+            down += 1
+        else:
+            break
+    blocks = [
+        (matrix, *row_span, *column_span, depth, *start)
+        for matrix, start in enumerate(starts)
+        for row_span in _spans(height, ROWS, down)
+        for column_span in _spans(width, WIDTH, across)
+    ]
+    return np.array(blocks), (rows, positions(left, inner), positions(right, inner), columns)
+
+
+def _aligned(size: int, like: np.ndarray) -> np.ndarray:
     """Return scratch space that starts on a cache line, so that no vector straddles two."""
     space = np.empty(size + 16, like.dtype)
     return space[-np.int64(space.ctypes.data) % 64 // like.itemsize :]
 
 
-def compute_block(
-    number: int,
-    block: Any,
-    panels: Any,
-    left: Any,
-    right: Any,
-    tables: Any,
-    height: int,
-    width: int,
-) -> tuple[int, int, int, int]:
-    """Compute a block. Return its matrix, first row, first column, and its rows' stride."""
-    left_batch, rows, left_inner, right_batch, right_inner, columns = tables
-    number, across = divmod(number, (len(columns) + width - 1) // width)
-    matrix, down = divmod(number, (len(rows) + height - 1) // height)
-    top, first = down * height, across * width
-    rows, columns = rows[top : top + height], columns[first : first + width]
-    left, right = left[left_batch[matrix] :], right[right_batch[matrix] :]
-    multiply_block(block, panels, left, rows, left_inner, right, right_inner, columns)
-    return matrix, top, first, len(columns)
+def block_loop(finish: Callable[..., None]) -> Callable[..., None]:
+    """Return one thread's loop, which calls `finish(results, block's row, out)` on each block."""
+
+    def run(blocks: Any, start: int, stop: int, tables: Any, out: Any, a: Any, b: Any) -> None:
+        height, width = blocks[0, 2], blocks[0, 4]
+        results, panels = _aligned(height * width, a), _aligned(DEPTH * width, a)
+        for block in blocks[start:stop]:
+            _, top, bottom, first, last, depth, a_at, b_at = block[:8]
+            left = a[a_at:], tables[0][top:bottom], tables[1][:depth]
+            right = b[b_at:], tables[2][:depth], tables[3][first:last]
+            multiply_block(results, panels, *left, *right)
+            finish(results, block, out)
+
+    return run
 
 
-def _store(out: Any, block: Any, stride: int, rows: Any, columns: Any) -> None:
+def _store(results: Any, block: Any, out: Any) -> None:
+    (matrix, top, bottom, first, last), (buffer, matrices, rows, columns) = block[:5], out
+    place, rows, columns = buffer[matrices[matrix] :], rows[top:bottom], columns[first:last]
     neighbours = True
     for j in range(len(columns)):
         neighbours &= columns[j] == columns[0] + j
     if neighbours:
         for i in range(len(rows)):
-            row, results = out[rows[i] + columns[0] :], block[i * stride :]
+            row, values = place[rows[i] + columns[0] :], results[i * (last - first) :]
             for j in range(len(columns)):
-                row[j] = results[j]
+                row[j] = values[j]
     else:  # Most likely it is the rows that are neighbours.
         for j in range(len(columns)):
-            column, results = out[columns[j] :], block[j:]
+            column, values = place[columns[j] :], results[j:]
             for i in range(len(rows)):
-                column[np.uint64(rows[i])] = results[np.uint64(i * stride)]
-
-
-def _kernel(
-    out: Any, left: Any, right: Any, tables: Any, out_tables: Any,
-    height: int, width: int, count: int, threads: int,
-) -> None:  # fmt: skip
-    out_batch, rows, columns = out_tables
-    for turn in prange(threads):
-        thread = np.int64(turn)
-        block, panels = aligned(height * width, out), aligned(DEPTH * width, out)
-        for n in range(count * thread // threads, count * (thread + 1) // threads):
-            matrix, i, j, stride = compute_block(
-                n, block, panels, left, right, tables, height, width
-            )
-            place = out[out_batch[matrix] :]
-            _store(place, block, stride, rows[i : i + height], columns[j : j + width])
+                column[np.uint64(rows[i])] = values[np.uint64(i * (last - first))]
 
 
 @cache
-def _compiled_kernel() -> Any:
-    return compiled(_kernel, parallel=True)
+def _kernel() -> Any:
+    run = block_loop(_store)
+
+    def kernel(out: Any, a: Any, b: Any, blocks: Any, tables: Any, at: Any, threads: int) -> None:
+        for turn in numba.prange(threads):
+            work = len(blocks) * np.int64(turn)
+            start, stop = work // threads, (work + len(blocks)) // threads
+            run(blocks, start, stop, tables, (out, at[0], at[1], at[2]), a, b)
+
+    return compiled(kernel, parallel=True)
 
 
 @lru_cache(maxsize=512)
-def _plan(out: Layout, left: Layout, right: Layout, batch: int, threads: int) -> tuple[bool, Any]:
-    given = as_product(out, left, right, batch)
-    product = min(given, given.flipped(), key=lambda way: way.cost())
-    matrices, rows, _, columns = product.axes()
-    out_tables = tuple(positions(product.out, axes) for axes in (matrices, rows, columns))
-    out_tables[0][:] += out.offset
-    threads = threads if product.out.size >= PARALLEL_FROM else 1
-    return product is not given, (product.tables(), out_tables, *product.blocks(threads), threads)
+def _plan(out: Layout, left: Layout, right: Layout, batch: int) -> tuple[bool, Any]:
+    out, left, right = as_product(out, left, right, batch)
+    is_flipped = quicker_flipped(out, left, right)
+    product = Product(out, right, left) if is_flipped else Product(out, left, right)
+    matrices, rows, _, columns = (positions(out, axes) for axes in product.axes())
+    threads = numba.config.NUMBA_NUM_THREADS if out.size >= PARALLEL_FROM else 1
+    return is_flipped, (*cut(product, threads), (matrices + out.offset, rows, columns), threads)
 
 
 def blocked_matmul(out: View, left: View, right: View, batch: int) -> None:
     """Do the seam's matmul on floats, reading all three operands where they lie."""
-    threads = numba.config.NUMBA_NUM_THREADS
-    is_flipped, arguments = _plan(out.layout, left.layout, right.layout, batch, threads)
+    is_flipped, arguments = _plan(out.layout, left.layout, right.layout, batch)
     a, b = (right, left) if is_flipped else (left, right)
-    _compiled_kernel()(out.buffer, a.buffer, b.buffer, *arguments)
+    _kernel()(out.buffer, a.buffer, b.buffer, *arguments)

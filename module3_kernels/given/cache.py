@@ -7,6 +7,7 @@ carries a checksum, so processes can share the folder and a damaged entry is sim
 import hashlib
 import os
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,3 +39,9 @@ def save(key: str, content: bytes) -> None:
         with tempfile.NamedTemporaryFile(dir=folder(), suffix=".tmp", delete=False) as file:
             file.write(hashlib.sha256(content).digest() + content)
         os.replace(file.name, folder() / key)
+
+
+def remembered(key: str, make: Callable[[], bytes]) -> bytes:
+    if (content := load(key)) is None:
+        save(key, content := make())
+    return content

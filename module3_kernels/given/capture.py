@@ -1,7 +1,7 @@
 """One run of a step, recorded so that it can be run again with none of its Python."""
 
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -28,6 +28,11 @@ def each_tensor(change: Callable[[Tensor], Any], value: Any) -> Any:
     return change(value) if isinstance(value, Tensor) else value
 
 
+def tensors_in(value: Any) -> list[Tensor]:
+    each_tensor((found := list[Tensor]()).append, value)
+    return found
+
+
 def _blank(x: Tensor) -> Tensor:
     return compute.allocate(dense_like(x.layout), x.dtype, x.storage.device)
 
@@ -37,13 +42,13 @@ def _address(x: Tensor) -> int:
     return start + x.layout.offset * int(x.storage.buffer.dtype.itemsize)
 
 
-def _transfer(target: Tensor, x: Tensor) -> Tensor:
+def _transfer(target: Tensor, x: Tensor) -> None:
     """Copy a tensor into a dense one of its shape."""
-    if x.layout.strides != target.layout.strides:
-        return compute.map(identity, x, out=target)
-    size = x.layout.size * x.storage.buffer.dtype.itemsize
-    runtime_for(x.storage.device).copy(_address(target), _address(x), size)
-    return target
+    if x.layout.strides == target.layout.strides:
+        size = x.layout.size * x.storage.buffer.dtype.itemsize
+        runtime_for(x.storage.device).copy(_address(target), _address(x), size)
+    else:
+        compute.map(identity, x, out=target)
 
 
 @contextmanager
@@ -66,20 +71,13 @@ class Call:
     `copy_shared` says that the step is known not to change them.
     """
 
-    def __init__(
-        self, args: Sequence[Any], keywords: Mapping[str, Any] = {}, copy_shared: bool = False
-    ) -> None:
+    def __init__(self, args: Any, keywords: Any = (), copy_shared: bool = False) -> None:
         self.arguments = tuple(args), dict(keywords)
-        found: list[Tensor] = []
-        each_tensor(found.append, self.arguments)
-        storages = [x.storage for x in found]
+        storages = [x.storage for x in tensors_in(self.arguments)]
         self.shared = {s: s.version for s in storages if storages.count(s) > 1}
-        self.tensors = [
-            x
-            for x in found
-            if not x.requires_grad and (copy_shared or x.storage not in self.shared)
-        ]
-        self.copied = {id(x) for x in self.tensors}
+        plain = [x for x in tensors_in(self.arguments) if not x.requires_grad]
+        self.tensors = [x for x in plain if copy_shared or x.storage not in self.shared]
+        self.copied = set(map(id, self.tensors))
         self.others: list[object] = []
         self.key = grad_mode.enabled, self._describe(self.arguments)
 
@@ -108,63 +106,69 @@ class Capture:
 
     def __init__(self, step: Callable[..., Any], call: Call) -> None:
         self.recording = replay.Recording(assumptions=named_state(step, *call.others))
-        self.gradients = Gradients()
-        self.inputs = [_transfer(_blank(x), x) for x in call.tensors]
-        stand_ins = iter(self.inputs)
+        self.gradients, self.outputs = Gradients(), None
+        stand_ins = iter(inputs := [_blank(x) for x in call.tensors])
         args, keywords = each_tensor(
             lambda x: next(stand_ins) if id(x) in call.copied else x, call.arguments
         )
-        backends: list[LazyBackend] = []
+        self.inputs, backends = inputs, list[LazyBackend]()
         try:
             with lazily(self.recording) as backends:
-                self.outputs = each_tensor(
-                    lambda x: compute.map(identity, x, out=_blank(x)), step(*args, **keywords)
-                )
+                self.outputs = each_tensor(compute.copy, step(*args, **keywords))
         finally:  # Even if the step fails, what it had done by then must take effect.
             self._compile([lazy for lazy in backends if lazy.graph.contents.survivors()])
-            self._run(call)
-        self.result = each_tensor(lambda x: _transfer(_blank(x), x), self.outputs)
-
-        # Large arguments that are only read, and large results, need not be copied in a replay.
-        unchanged = [x for x in self.inputs if id(x.storage.buffer) not in self.written]
-        each_tensor(unchanged.append, self.outputs)
-        large = [x for x in unchanged if x.layout.size >= LARGE and len(self.programs) == 1]
-        self.redirect = {id(x): self.programs[0].redirection(x.storage.buffer) for x in large}
-        self.owned = {id(buffer) for program in self.programs for buffer in program.memory}
+            self.result = self._run(call)
 
     def _compile(self, backends: list[LazyBackend]) -> None:
         self.programs = [Program(lazy, runtime_for(lazy.device)) for lazy in backends]
         used = [buffer for lazy in backends for buffer in lazy.graph.contents.inputs.values()]
         self.used = {id(buffer): weakref.ref(buffer) for buffer in used}
+        self.owned = {id(buffer) for program in self.programs for buffer in program.memory}
         self.written = {id(storage.buffer) for storage in self.recording.written}
         self.recording.assumptions += self.gradients.finish(self.used)
         names: dict[int, object] = {id(x.storage.buffer): (n,) for n, x in enumerate(self.inputs)}
         self.trace = [lazy.trace(names) for lazy in backends]
 
-    def _run(self, call: Call) -> None:
-        changed = []
-        for x, copy in zip(call.tensors, self.inputs, strict=True):
-            clashes = id(x.storage.buffer) in self.written
-            if id(copy.storage.buffer) in self.written:
-                clashes = id(x.storage.buffer) in self.used or x.storage in call.shared
-                changed.append((x, copy))
-            if clashes:
-                raise RuntimeError(
-                    "jit: an argument shares memory with another tensor that the step uses, and "
-                    "one of them is changed in place. Pass a clone() of the argument"
-                )
-        for program in self.programs:
-            program()
-        for x, copy in changed:
-            compute.map(identity, copy, out=x)
+        # On the CPU, large arguments that are only read, and large results, need not be copied.
+        self.redirect = {
+            id(x): program.run.redirection(x.storage.buffer)
+            for x in tensors_in((self.inputs, self.outputs))
+            if x.layout.size >= LARGE and id(x.storage.buffer) not in self.written
+            for program in self.programs
+            if program.real.device == x.storage.device and hasattr(program.run, "redirection")
+        }
 
-    def _substitute(self, own: Tensor, x: Tensor) -> bool:
+    def _redirected(self, own: Tensor, x: Tensor) -> bool:
         """Let the program use `x` in place of a tensor of its own, and return whether it will."""
         redirect, alike = self.redirect.get(id(own)), x.layout.strides == own.layout.strides
         alike &= id(x.storage.buffer) not in self.owned  # Such as a `grad` about to be rewritten.
         if redirect:
             redirect(_address(x if alike else own))
         return bool(redirect) and alike
+
+    def _run(self, call: Call) -> Any:
+        result = each_tensor(_blank, self.outputs)
+        pairs = zip(tensors_in(self.outputs), tensors_in(result))
+        copied_out = [(x, own) for own, x in pairs if not self._redirected(own, x)]
+        changed: list[tuple[Tensor, Tensor]] = []
+        for own, x in zip(self.inputs, call.tensors, strict=True):
+            is_state = id(x.storage.buffer) in self.used or x.storage in call.shared
+            is_changed = id(own.storage.buffer) in self.written
+            if id(x.storage.buffer) in self.written or (is_changed and is_state):
+                raise RuntimeError(
+                    "jit: an argument shares memory with another tensor that the step uses, and "
+                    "one of them is changed in place. Pass a clone() of the argument"
+                )
+            changed += [(x, own)] * is_changed
+            if not self._redirected(own, x):
+                _transfer(own, x)
+        for program in self.programs:
+            program()
+        for x, own in copied_out:
+            _transfer(x, own)
+        for x, own in changed:
+            compute.map(identity, own, out=x)
+        return result
 
     def assumptions_hold(self) -> bool:
         """Return whether the Python state that the step depended on is as it was then."""
@@ -188,20 +192,10 @@ class Capture:
 
     def replay(self, call: Call) -> Any:
         """Do the step again, on the tensors of another call with the same key."""
-        for x, copy in zip(call.tensors, self.inputs, strict=True):
-            if not self._substitute(copy, x):
-                _transfer(copy, x)
         for action in self.recording.actions:
             action()
         for storage in self.recording.written:
             storage.version += 1
         for leaf, grad in self.gradients.after:
             leaf.grad = grad
-        pairs: list[tuple[Tensor, Tensor]] = []
-        each_tensor(lambda own: pairs.append((own, _blank(own))), self.outputs)
-        to_copy = [(own, x) for own, x in pairs if not self._substitute(own, x)]
-        self._run(call)
-        for own, x in to_copy:
-            _transfer(x, own)
-        results = (x for _, x in pairs)
-        return each_tensor(lambda _: next(results), self.outputs)
+        return self._run(call)

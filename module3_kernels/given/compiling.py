@@ -18,7 +18,6 @@ os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 import numba
 from numba.core import caching, ccallback, compiler, serialize
-from numba.extending import is_jitted
 
 from module0_operators.given.rebind import names_in, rebind
 from module3_kernels.given import cache
@@ -38,15 +37,15 @@ def _is_plain(value: Any) -> bool:
     return ours and value not in natives
 
 
-def _describe(value: Any, names: list[str], seen: dict[int, int]) -> object:
+def describe(value: Any, names: list[str], seen: dict[int, int]) -> object:
     """Return all that matters about a value to the compiled code that mentions it."""
-    if is_jitted(value):
-        return sorted(map(str, value.targetoptions)), _describe(value.py_func, names, seen)
+    if hasattr(value, "py_func"):  # It is compiled already, for a CPU or a GPU.
+        return sorted(getattr(value, "targetoptions", ())), describe(value.py_func, names, seen)
     if isinstance(value, CodeType):
-        constants = _describe(value.co_consts, names, seen)
+        constants = describe(value.co_consts, names, seen)
         return value.co_code, value.co_names, value.co_argcount, constants
     if isinstance(value, tuple | list):
-        return [_describe(item, names, seen) for item in value]
+        return [describe(item, names, seen) for item in value]
     if _is_plain(value):
         if id(value) in seen:
             return seen[id(value)]
@@ -54,11 +53,11 @@ def _describe(value: Any, names: list[str], seen: dict[int, int]) -> object:
         names = names_in(value.__code__)
         used = [value.__globals__.get(name) for name in names]
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-        return _describe([value.__code__, value.__defaults__, used, enclosed], names, seen)
+        return describe([value.__code__, value.__defaults__, used, enclosed], names, seen)
     if isinstance(value, ModuleType):
         if value.__name__.partition(".")[0] in LIBRARIES:
             return value.__name__
-        return [_describe(vars(value).get(n), [m for m in names if m != n], seen) for n in names]
+        return [describe(vars(value).get(n), [m for m in names if m != n], seen) for n in names]
     if isinstance(value, FunctionType) and value in natives:
         return value.__name__, _file_digest(value.__module__)
     if callable(value):
@@ -68,7 +67,7 @@ def _describe(value: Any, names: list[str], seen: dict[int, int]) -> object:
 
 def fingerprint(function: Callable[..., Any]) -> str:
     """Return a hash of a function's code, its constants, and the functions that it uses."""
-    return cache.digest(_describe(function, [], {}))
+    return cache.digest(describe(function, [], {}))
 
 
 class _DiskCache(caching.NullCache):
@@ -120,10 +119,11 @@ def compiled(function: Callable[..., Any], parallel: bool = False, reorder: bool
     return kernel
 
 
-def compiled_callback(function: Callable[..., Any], *parameters: Any) -> Any:
-    """Return the function compiled for C's calling convention, with an `address`."""
+def callback(function: Callable[..., Any]) -> Any:
+    """Return `function(arguments, start, stop)` compiled as C would call it, with an `address`."""
+    parameters = numba.types.CPointer(numba.int64), numba.int64, numba.int64
     key, signature = fingerprint(function), (parameters, numba.void)
-    callback = ccallback.CFunc(_prepared(function, key, False), signature, {}, _flags(False))
-    callback._cache = _DiskCache(key)
-    callback.compile()
-    return callback
+    kernel = ccallback.CFunc(_prepared(function, key, False), signature, {}, _flags(False))
+    kernel._cache = _DiskCache(key)
+    kernel.compile()
+    return kernel

@@ -1,11 +1,8 @@
-"""Run nests on the CPU: order their loops, compile them, and hand them to the threads."""
+"""Run nests on the CPU: order their loops, compile them, and replay them with no Python between."""
 
-import ctypes
 import itertools
 import math
-import operator
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import numba
@@ -13,108 +10,121 @@ import numpy as np
 
 from module0_operators.given.expression import Expr, evaluate, steps
 from module2_tensors.given.geometry import span
-from module2_tensors.given.view import Buffer
 from module2_tensors.layout import Layout
-from module2_tensors.views import permute, select
-from module3_kernels.given import cpu_text, pointers
-from module3_kernels.given.compiling import compiled_callback
-from module3_kernels.given.cpu_operators import make_operator, scope_for
-from module3_kernels.given.cpu_products import finishing_nest, matmul_launch
-from module3_kernels.given.cpu_team import PARAMETERS, Launch, Team
-from module3_kernels.given.loops import arrange_loops
+from module2_tensors.views import select
+from module3_kernels.given import compiling, cpu_operators, cpu_products, cpu_text, loops, source
 from module3_kernels.given.nest import Nest
+from module3_kernels.given.pointers import FOLDS, call, pointer_maker
 from module3_kernels.given.runtime import Runtime
-from module3_kernels.given.source import define
 from module3_kernels.render_numba import render
 
+THREADS = numba.config.NUMBA_NUM_THREADS
 WORK_PER_THREAD = 1 << 14  # Elements times steps: a few microseconds.
-
-
-def arranged(nest: Nest) -> Nest:
-    """Return the nest with its loops in a good order, and an axis 0 that threads can share."""
-    nest = nest.with_layouts(arrange_loops(nest.layouts))
-    out = nest.layouts[nest.stores[-1][0]]
-    order = list(range(len(nest.shape)))
-    if all(nest.shape[axis] <= cpu_text.UNROLLED for axis in nest.folded):
-        order.sort(key=lambda axis: axis in nest.folded)  # A small window goes innermost.
-
-    def can_share(axis: int) -> bool:
-        if not nest.combine or nest.start:
-            return axis not in nest.folded and (axis == order[0] or axis != order[-1])
-        return not nest.lookup and out.strides[axis] >= span(select(out, axis, 0))
-
-    first = next((axis for axis in order if can_share(axis)), None)
-    if first is None:  # Add an axis of size 1, on which only a result from `start` needs a stride.
-        strides = [int(layout is out) for layout in nest.layouts]
-        layouts = [permute(layout, tuple(order)) for layout in nest.layouts]
-        pairs = zip(strides, layouts, strict=True)
-        return nest.with_layouts([Layout((1, *one.shape), (s, *one.strides)) for s, one in pairs])
-    order.insert(0, order.pop(order.index(first)))
-    return nest.with_layouts([permute(layout, tuple(order)) for layout in nest.layouts])
-
-
-@cache
-def _combiner(combine: Expr) -> Any:
-    """Return a fold's function: the machine's own, if the formula behaves just like one."""
-    numbers = (-math.inf, -2.0, 0.0, 0.5, 3.0, math.inf, math.nan)
-    pairs = list(itertools.product(numbers, repeat=2))
-    if combine.dtype.is_floating_point:
-        results = repr([evaluate(combine, pair) for pair in pairs])
-        for name, meaning in ("add", operator.add), ("maximum", max), ("minimum", min):
-            if results == repr(
-                [meaning(a, b) if a == a and b == b else math.nan for a, b in pairs]
-            ):
-                return pointers.FOLDS[name]
-    return make_operator(combine)
-
 
 _callbacks: dict[tuple[str, Expr | None], Any] = {}
 
 
-def _source(nest: Nest) -> str:
-    return cpu_text.function_source(nest, render(nest))
+def arranged(nest: Nest) -> Nest:
+    """Return the nest with its loops in a good order, and an axis 0 that threads can share."""
+    nest = nest.with_layouts(loops.arrange_loops(nest.layouts))
+    out, order = nest.layouts[nest.stores[-1][0]], list(range(len(nest.shape)))
+    if all(nest.shape[axis] <= cpu_text.UNROLLED for axis in nest.folded):
+        order.sort(key=lambda axis: axis in nest.folded)  # A small window goes innermost.
+    if nest.combine and not nest.start:
+        shareable = [a for a in order if out.strides[a] >= span(select(out, a, 0))]
+    else:
+        shareable = [a for a in order[:-1] or order if a not in nest.folded]
+    if shareable and not (nest.combine and nest.lookup):
+        order.sort(key=lambda axis: axis != shareable[0])
+        return nest.with_layouts(loops.permuted(nest.layouts, order))
+    # Add an axis of size 1, on which only a result from `start` needs a stride.
+    pairs = zip([int(one is out) for one in nest.layouts], loops.permuted(nest.layouts, order))
+    return nest.with_layouts([Layout((1, *one.shape), (s, *one.strides)) for s, one in pairs])
+
+
+@np.errstate(invalid="ignore")
+def _combiner(combine: Expr) -> Any:
+    """Return a fold's function: the machine's own, if the formula behaves just like one."""
+    pairs = list(itertools.product((-math.inf, -2.0, 0.0, 0.5, 3.0, math.inf, math.nan), repeat=2))
+    results = repr([evaluate(combine, pair) for pair in pairs])
+    same = (fold for fold in FOLDS if results == repr([fold(*pair) for pair in pairs]))
+    return next(same, None) or cpu_operators.make_operator(combine)
 
 
 def _compile(nest: Nest) -> int:
     """Return the address of an arranged nest's code."""
-    key = _source(nest), nest.combine
+    key = cpu_text.function_source(nest, render(nest)), nest.combine
     if key not in _callbacks:
-        scope = scope_for([formula for _, formula in nest.stores])
-        makers = [pointers.pointer_maker(one.dtype, n) for n, one in enumerate(nest.operands)]
-        scope |= {maker.__name__: maker for maker in makers}
+        makers = [pointer_maker(operand.dtype, n) for n, operand in enumerate(nest.operands)]
+        scope = cpu_operators.scope_for(nest.formulas) | {make.__name__: make for make in makers}
         scope["combine"] = nest.combine and _combiner(nest.combine)
-        _callbacks[key] = compiled_callback(define("kernel", key[0], scope), *PARAMETERS)
+        _callbacks[key] = compiling.callback(source.define("kernel", key[0], scope))
     return int(_callbacks[key].address)
 
 
+def _replay(launches: Any) -> None:
+    for function, arguments, extent, parts in launches:
+        if parts == 1:
+            call(function, arguments, 0, extent)
+        else:
+            for part in numba.prange(parts):
+                done = extent * np.int64(part)
+                call(function, arguments, done // parts, (done + extent) // parts)
+
+
+class Replay:
+    """Call it to run the nests in order. Each is cut along its axis 0 into a part a thread."""
+
+    loop = staticmethod(compiling.compiled(_replay, parallel=True))
+
+    def __init__(self, nests: Sequence[Nest]) -> None:
+        self.memory: list[np.ndarray] = []  # The kernels' arguments, and what those point to.
+        self.addresses: list[np.ndarray] = []  # Views of the words that point into buffers.
+        rows = [self._matmul(nest) if nest.factors else self._loops(nest) for nest in nests]
+        self.launches = np.array(rows, np.int64)
+
+    def _keep(self, words: Any) -> int:
+        self.memory.append(np.asarray(words, np.int64))
+        return int(self.memory[-1].ctypes.data)
+
+    def _loops(self, nest: Nest) -> tuple[int, ...]:
+        nest = arranged(nest)
+        arguments, extent = self._keep(cpu_text.arguments(nest)), nest.shape[0]
+        self.addresses.append(self.memory[-1][: len(nest.operands)])
+        parts = math.prod(nest.shape) * len(steps(nest.formulas)) // WORK_PER_THREAD
+        return _compile(nest), arguments, extent, max(1, min(THREADS, extent, parts))
+
+    def _matmul(self, nest: Nest) -> tuple[int, ...]:
+        threads = THREADS if math.prod(nest.shape) >= cpu_products.PARALLEL_FROM else 1
+        blocks, *_ = tables = cpu_products.driver_tables(nest, threads)
+        (a, b), finish = nest.factors, _compile(cpu_products.finishing_nest(nest))
+        words = [a.address, b.address, finish, blocks.shape[1], *map(self._keep, tables)]
+        function, arguments = cpu_products.driver(a.dtype).address, self._keep(words)
+        self.addresses += self.memory[-1][:2], blocks[:, 10 : 9 + len(nest.operands)]
+        return function, arguments, len(blocks), min(threads, len(blocks))
+
+    def __call__(self) -> None:
+        self.loop(self.launches)
+
+    def redirection(self, buffer: np.ndarray) -> Callable[[int], None]:
+        """Return a function that points the kernels at other memory, in place of a buffer."""
+        start, end = np.lib.array_utils.byte_bounds(buffer)
+        masks = [(words, (start <= words) & (words < end)) for words in self.addresses]
+        uses = [(words, mask, words[mask] - start) for words, mask in masks if mask.any()]
+
+        def point_at(other: int) -> None:
+            for words, mask, offsets in uses:
+                words[mask] = offsets + other
+
+        return point_at
+
+
 class CpuRuntime(Runtime):
-    def __init__(self) -> None:
-        self.threads = numba.config.NUMBA_NUM_THREADS
-        self.parts = 8 * self.threads
-
-    def address(self, buffer: Buffer) -> int:
-        return int(buffer.__array_interface__["data"][0])
-
-    def copy(self, target: int, origin: int, size: int) -> None:
-        ctypes.memmove(target, origin, size)
-
-    def send(self, target: int, array: np.ndarray) -> None:
-        ctypes.memmove(target, array.tobytes(), array.nbytes)
+    parts, prepare = 8 * THREADS, Replay
 
     def source(self, nest: Nest) -> str:
-        return _source(finishing_nest(nest) if nest.factors else arranged(nest))
-
-    def _launch(self, nest: Nest) -> Launch:
-        if nest.factors:
-            return matmul_launch(nest, _compile, self.threads)
-        nest = arranged(nest)
-        work = math.prod(nest.shape) * len(steps(formula for _, formula in nest.stores))
-        parts = max(1, min(self.threads, nest.shape[0], work // WORK_PER_THREAD))
-        arguments, addresses = np.array(cpu_text.arguments(nest)), np.arange(len(nest.operands))
-        return Launch(_compile(nest), arguments, addresses, nest.shape[0], parts)
-
-    def prepare(self, nests: Sequence[Nest]) -> Callable[[], None]:
-        return Team([self._launch(nest) for nest in nests])
+        nest = cpu_products.finishing_nest(nest) if nest.factors else arranged(nest)
+        return cpu_text.function_source(nest, render(nest))
 
 
 def make_runtime(device: str) -> Runtime:

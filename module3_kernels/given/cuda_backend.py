@@ -13,21 +13,16 @@ from module2_tensors.broadcasting import expand
 from module2_tensors.given.backend import identity, matmul_flat
 from module2_tensors.given.view import Buffer, View
 from module2_tensors.layout import Layout, contiguous
+from module3_kernels import cuda_matmul, cuda_registers, cuda_scatter, cuda_tiles
 from module3_kernels.cuda_axis_reduce import reduce_on_gpu
 from module3_kernels.cuda_block_reduce import reduce_blocks
 from module3_kernels.cuda_map import map_on_gpu
-from module3_kernels.cuda_matmul import naive_matmul
-from module3_kernels.cuda_registers import register_kernel, register_matmul
-from module3_kernels.cuda_scatter import gather_on_gpu, scatter_add_on_gpu
-from module3_kernels.cuda_tiles import TILE, count_tiles, tiled_kernel, tiled_matmul
-from module3_kernels.given import cuda_driver, source
-from module3_kernels.given.cuda_launcher import Launcher
+from module3_kernels.given import cuda_driver, cuda_launcher, devices, loops, source
 from module3_kernels.given.gpu import THREADS, DeviceFunction, Launch, blocks_for, device_function
 from module3_kernels.given.gpu_memory import GpuBackend, Pool
-from module3_kernels.given.loops import in_memory_order
-from module3_kernels.given.progress import is_written
 
-MATMULS = {"naive": naive_matmul, "tiled": tiled_matmul, "registers": register_matmul}
+MATMULS = {"naive": cuda_matmul.naive_matmul, "tiled": cuda_tiles.tiled_matmul}
+MATMULS["registers"] = cuda_registers.register_matmul
 SCOPE = source.SCOPE | {"where": cuda.jit(device=True)(source.where), "floor": math.floor}
 LONGEST_FOLD = 64 * THREADS  # A single fold that is longer is shared among blocks.
 
@@ -47,17 +42,17 @@ def put(buffer: Buffer, value: float) -> None:
 @lru_cache(maxsize=4096)
 def merged(*layouts: Layout) -> list[Layout]:
     """Merge axes, in the first layout's order in memory, so that neighbours write side by side."""
-    return [x if x.shape else Layout((1,), (1,), x.offset) for x in in_memory_order(layouts)]
+    return [x if x.shape else expand(x, (1,)) for x in loops.in_memory_order(layouts)]
 
 
 def best_matmul(out: View, inner: int) -> str:
     """Choose the largest tiles that have been written, and that the product would mostly fill."""
     _, rows, columns = out.shape
-    enough_blocks = min(rows, columns) >= 96 and count_tiles(out, 128) >= 64
-    if enough_blocks and is_written(register_kernel.__wrapped__):
+    enough_blocks = min(rows, columns) >= 96 and cuda_tiles.count_tiles(out, 128) >= 64
+    if enough_blocks and devices.is_written("cuda_registers"):
         return "registers"
-    fills = min(rows, columns, inner) >= TILE // 2
-    return "tiled" if fills and is_written(tiled_kernel.__wrapped__) else "naive"
+    fills = min(rows, columns, inner) >= cuda_tiles.TILE // 2
+    return "tiled" if fills and devices.is_written("cuda_tiles") else "naive"
 
 
 class CudaBackend(GpuBackend):
@@ -72,7 +67,7 @@ class CudaBackend(GpuBackend):
             raise ValueError(f"there is no matmul {matmul!r}: choose from {', '.join(MATMULS)}")
         self.forced_matmul = matmul
         super().__init__(pool or Pool(cuda_driver.driver()))
-        self.launch = launch or Launcher(cuda_driver.driver())
+        self.launch = launch or cuda_launcher.Launcher(cuda_driver.driver())
         self._constant = lru_cache(maxsize=1024)(self._put)
 
     def scalar(self, value: float, dtype: DType) -> Buffer:
@@ -123,7 +118,8 @@ class CudaBackend(GpuBackend):
         matmul_flat(self, multiply, out, left, right, batch)
 
     def gather(self, out: View, source: View, index: View, axis: int) -> None:
-        gather_on_gpu(self.launch, out, source, index, axis)
+        cuda_scatter.gather_on_gpu(self.launch, out, source, index, axis)
 
     def scatter_add(self, out: View, source: View, index: View, axis: int) -> None:
-        self._add_into(out, lambda into: scatter_add_on_gpu(self.launch, into, source, index, axis))
+        add = partial(cuda_scatter.scatter_add_on_gpu, self.launch)
+        self._add_into(out, partial(add, source=source, index=index, axis=axis))

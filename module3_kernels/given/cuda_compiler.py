@@ -3,10 +3,9 @@
 import importlib.util
 import re
 import sys
-from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
-from types import CodeType, ModuleType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
@@ -14,8 +13,8 @@ import numba
 import numpy as np
 from numba import cuda
 
-from module0_operators.given.rebind import names_in, rebind
 from module3_kernels.given import cache as disk
+from module3_kernels.given.compiling import fingerprint
 
 Capability = tuple[int, int]  # A generation of GPU: (7, 5) is sm_75.
 
@@ -65,31 +64,14 @@ def to_cubin(ptx: str, capability: Capability) -> bytes:
         nvjitlink.destroy(linker)
 
 
-def fingerprint(value: Any, names: Sequence[str] = ()) -> Any:
-    """Describe a kernel and all that it calls or encloses, alike in every process."""
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, [fingerprint(x) for x in value.co_consts]
-    if hasattr(value, "py_func"):
-        code = value.py_func.__code__
-        used: list[Any] = [code, value.py_func.__defaults__]
-        rebind(value.py_func, used.append)
-        return [fingerprint(x, names_in(code)) for x in used]
-    if isinstance(value, ModuleType):  # Of a module outside the libraries, what the code names.
-        parts = {} if value in (cuda, numba, np) else vars(value)
-        return value.__name__, [fingerprint(parts[name]) for name in names if name in parts]
-    return (value.dtype, value.tolist()) if isinstance(value, np.ndarray) else repr(value)
-
-
-def compile_kernel(
-    kernel: Any, arguments: tuple[Any, ...], target: Capability
-) -> tuple[bytes, str]:
+def compile_kernel(kernel: Any, arguments: Any, target: Capability) -> tuple[bytes, str]:
     """Return a kernel's machine code, and its name in there."""
     tools = sys.version, version("numba-cuda"), version("cuda-bindings"), numba.__version__
     key = disk.digest("cubin", tools, target, fingerprint(kernel), str(signature(arguments)))
-    entry = disk.load(key)
-    if entry is None:
+
+    def build() -> bytes:
         ptx = to_ptx(kernel, arguments, target)
-        entry = re.findall(r"\.entry ([^\s(]+)", ptx)[0].encode() + b"\0" + to_cubin(ptx, target)
-        disk.save(key, entry)
-    name, _, cubin = entry.partition(b"\0")
+        return re.findall(r"\.entry ([^\s(]+)", ptx)[0].encode() + b"\0" + to_cubin(ptx, target)
+
+    name, _, cubin = disk.remembered(key, build).partition(b"\0")
     return cubin, name.decode()

@@ -15,7 +15,10 @@ INSTALL = (
     'install the extra "cuda" (or "cuda12" for a driver older than 580), on Linux or Windows. '
     "`bowdrill doctor` gives the command"
 )
-NO_GPU = "`bowdrill doctor` says more. The CUDA tasks need no GPU, and device='cpu' always works"
+NO_GPU = (
+    "found no NVIDIA GPU with a working driver ({}). `bowdrill doctor` says more. The CUDA tasks "
+    "need no GPU, and device='cpu' always works"
+)
 
 
 def compile_cuda(source: str, capability: Sequence[int]) -> bytes:
@@ -38,9 +41,7 @@ class CudaDriver:
             self._check("cuInit", 0)
             device = self._check("cuDeviceGet", 0)
         except RuntimeError as error:  # The bindings raise one too, if there is no driver at all.
-            raise GpuError(
-                f"found no NVIDIA GPU with a working driver ({error}). {NO_GPU}"
-            ) from None
+            raise GpuError(NO_GPU.format(error)) from None
         self.version: int = self._check("cuDriverGetVersion")  # 12040 is CUDA 12.4.
         if self.version // 1000 < self.api.CUDA_VERSION // 1000:
             raise GpuError(f"the driver is too old for the installed CUDA packages: {INSTALL}")
@@ -48,13 +49,10 @@ class CudaDriver:
         attributes = self.api.CUdevice_attribute
         major = attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
         minor = attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
-        self.capability = tuple(
-            self._check("cuDeviceGetAttribute", part, device) for part in (major, minor)
-        )
+        major, minor = (self._check("cuDeviceGetAttribute", n, device) for n in (major, minor))
+        self.capability = major, minor
         if self.capability < (7, 5):
-            raise GpuError(
-                f"the {self.name} is too old: the oldest that works is sm_75, as in a T4"
-            )
+            raise GpuError(f"the {self.name} is too old: the oldest that works is a T4 (sm_75)")
         self.target: object = self.capability, self.api.CUDA_VERSION
         self._context = self._check("cuDevicePrimaryCtxRetain", device)
         self._thread = threading.local()
@@ -102,9 +100,7 @@ class CudaDriver:
     def load(self, image: bytes, name: str) -> Any:
         return self.call("cuModuleGetFunction", self.call("cuModuleLoadData", image), name.encode())
 
-    def launch(
-        self, kernel: Any, grid: Sequence[int], block: Sequence[int], parameters: Sequence[Any]
-    ) -> None:
+    def launch(self, kernel: Any, grid: Any, block: Any, parameters: Sequence[Any]) -> None:
         packed = tuple([x.value for x in parameters]), tuple(map(type, parameters))
         self.call("cuLaunchKernel", kernel, *grid, *block, 0, self.stream, packed, 0)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from module3_kernels.given import cuda_compiler
+from module3_kernels.given import compiling, cuda_compiler
 from module3_kernels.given.cuda_driver import INSTALL, CudaDriver
 from module3_kernels.given.gpu_memory import DeviceBuffer, GpuError
 
@@ -41,7 +41,7 @@ class Launcher:
         parameters: list[Any] = []
         key = kernel, flatten(arguments, parameters)
         if key not in self.loaded:
-            if "NotImplementedError" in repr(cuda_compiler.fingerprint(kernel)):
+            if "NotImplementedError" in repr(compiling.describe(kernel, [], {})):
                 # A GPU cannot raise, so a stub would quietly leave junk in its output.
                 raise NotImplementedError(f"a stub remains in {kernel.py_func.__module__}")
             compiled = cuda_compiler.compile_kernel(kernel, arguments, self.driver.capability)

@@ -7,6 +7,7 @@ from module2_tensors.layout import Layout
 from module2_tensors.views import replaced
 from module3_kernels.fold_views import fold
 from module3_kernels.given.loops import in_memory_order
+from module3_kernels.merge_axes import merge_axes
 
 
 def split_axis(layouts: Sequence[Layout], axis: int, inner: int) -> list[Layout]:
@@ -16,6 +17,12 @@ def split_axis(layouts: Sequence[Layout], axis: int, inner: int) -> list[Layout]
         Layout(shape, replaced(strides, axis, strides[axis] * inner, strides[axis]), offset)
         for _, strides, offset in layouts
     ]
+
+
+def restricted(layouts: Sequence[Layout], axes: list[int]) -> list[Layout]:
+    """Return the layouts along only some of their axes, merged."""
+    shape = tuple(layouts[0].shape[axis] for axis in axes)
+    return merge_axes([Layout(shape, tuple(one.strides[a] for a in axes)) for one in layouts])
 
 
 @lru_cache(maxsize=16384)

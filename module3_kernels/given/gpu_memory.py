@@ -55,9 +55,7 @@ class Driver(Hashable, Protocol):
     def load(self, image: bytes, name: str) -> Any:
         """Return a kernel from compiled code."""
 
-    def launch(
-        self, kernel: Any, grid: Sequence[int], block: Sequence[int], parameters: Sequence[Any]
-    ) -> None:
+    def launch(self, kernel: Any, grid: Any, block: Any, parameters: Sequence[Any]) -> None:
         """Queue a kernel. `grid` and `block` have three sizes; parameters are ctypes numbers."""
 
 

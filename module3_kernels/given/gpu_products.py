@@ -8,23 +8,17 @@ axes with any strides, so a convolution's windows are read where they lie.
 import math
 from dataclasses import replace
 
-from module0_operators.given.expression import constant, expr
-from module2_tensors.given.geometry import span
+from module3_kernels import merge_axes, render_c
 from module3_kernels.given.gpu_text import count, element
-from module3_kernels.given.graph import input_number
-from module3_kernels.given.kernel import restricted
+from module3_kernels.given.loops import Product
 from module3_kernels.given.nest import Nest
-from module3_kernels.given.tables import Product
-from module3_kernels.merge_axes import merge_axes
-from module3_kernels.render_c import statements, unravel
 
 BUSY = 128  # About how many blocks it takes to fill a GPU.
-SCRATCH = 1 << 16  # The most results that a product may have and be split along its inner axis.
 
 MATMUL = """\
 enum {{ EACH = {each}, TILE = 16 * EACH, RUN = EACH < 4 ? EACH : 4 }};
 __shared__ __align__(16) {dtype} a[16][TILE + 4], b[16][TILE + 4];
-int64 rows = {rows}, inner = {inner}, columns = {columns};
+int64 rows = {rows}, inner = {ks}, columns = {columns};
 unsigned down = (rows + TILE - 1) / TILE, across = (columns + TILE - 1) / TILE;
 int64 top = blockIdx.x / across % down * (int64)TILE, side = blockIdx.x % across * (int64)TILE;
 int64 matrix = blockIdx.x / across / down; {at_matrix}
@@ -32,11 +26,11 @@ int x = threadIdx.x % 16 * RUN, y = threadIdx.x / 16 * RUN;
 {dtype} sums[EACH][EACH] = {{0}};
 #define REPEAT(i, times) _Pragma("unroll") for (int i = 0; i < times; i++)
 #define SPOT(first, i) (first + i / 4 * 64 + i % 4)
-for (int64 done = 16 * blockIdx.y; done < inner; done += 16 * gridDim.y) {{
-    REPEAT(turn, EACH) {{ int e = 256 * turn + threadIdx.x, {walk[0]};
+for (int64 done = 0; done < inner; done += 16) {{
+    REPEAT(turn, EACH) {{ int e = 256 * turn + threadIdx.x, {left_walk};
         int64 row = top + t, k = done + d; {at_row} {at_k}
         a[d][t] = row < rows && k < inner ? {left} : 0; }}
-    REPEAT(turn, EACH) {{ int e = 256 * turn + threadIdx.x, {walk[1]};
+    REPEAT(turn, EACH) {{ int e = 256 * turn + threadIdx.x, {right_walk};
         int64 column = side + t, k = done + d; {at_column} {at_k}
         b[d][t] = column < columns && k < inner ? {right} : 0; }}
     __syncthreads();
@@ -51,50 +45,23 @@ REPEAT(i, EACH) REPEAT(j, EACH) {{
 }}"""
 
 
-def _product(nest: Nest) -> Product:
-    return Product(nest.layouts[0], *(factor.layout for factor in nest.factors))
-
-
-def tiling(nest: Nest) -> tuple[int, int, int]:
-    """Return `each`, the number of tiles, and how many blocks should share a tile's inner axis."""
-    batch, rows, inner, columns = _product(nest).sizes()
-    for each in (8, 4, 2) if nest.factors[0].itemsize == 4 else (4, 2):  # What registers can hold.
-        tiles = batch * math.ceil(rows / 16 / each) * math.ceil(columns / 16 / each)
-        if tiles >= BUSY and min(rows, columns) > 8 * each:
+def render_matmul(nest: Nest) -> tuple[Nest, int, list[str]]:
+    """Return the nest with its factors as two more operands, its blocks, and its kernel's body."""
+    (batch, height, _, width), dtype = nest.product.sizes(), nest.factors[0].dtype
+    for each in (8, 4, 2) if dtype == "float32" else (4, 2):  # What registers can hold.
+        blocks = batch * math.ceil(height / 16 / each) * math.ceil(width / 16 / each)
+        if blocks >= BUSY and min(height, width) > 8 * each:
             break
-    is_thin = inner >= 1024 and span(nest.layouts[0]) <= SCRATCH
-    return each, tiles, max(1, min(2 * BUSY // tiles, inner // 128)) if is_thin else 1
-
-
-def in_parts(nest: Nest, scratch: int) -> list[Nest]:
-    """Return a split product as three nests: zero the scratch, add the parts into it, finish."""
-    if not nest.factors or tiling(nest)[2] == 1:
-        return [nest]
-    sums, (batch, rows, _, columns) = nest.operands[0], _product(nest).axes()
-    first, second = (input_number(n, sums.dtype) for n in (0, 1))
-    operands = sums._replace(address=scratch), *nest.operands[1:]
-    plus = expr("add", sums.dtype, first, second)
-    add = Nest((sums, operands[0]), ((1, first),), plus, factors=nest.factors)
-    layouts = restricted(tuple(nest.layouts), batch + rows + columns)
-    finish = Nest(operands, nest.stores).with_layouts(layouts)
-    return [Nest(finish.operands[:1], ((0, constant(0, sums.dtype)),)), add, finish]
-
-
-def render_matmul(nest: Nest) -> tuple[Nest, list[str]]:
-    """Return the nest with its factors as two more operands, and the body of its kernel."""
-    each, dtype = tiling(nest)[0], nest.factors[0].dtype
     nest = replace(nest, operands=nest.operands + nest.factors)
-    nest = nest.with_layouts(merge_axes(nest.layouts))
-    out, *_, left, right = nest.layouts
-    groups = _, rows, inner, columns = Product(out, left, right).axes()
-    names = zip(("matrix", "row", "k", "column"), groups, strict=True)
-    # Neighbouring threads should load neighbouring elements, whichever way those run.
-    walks = "t = e % TILE, d = e / TILE", "d = e % 16, t = e / 16"
-    walk = [walks[bool(inner) and one.strides[inner[-1]] == 1] for one in (left, right)]
-    return nest, MATMUL.format(
-        each=each, dtype=dtype, fma="fmaf" if dtype == "float32" else "fma", walk=walk,
-        finish="\n        ".join(statements(nest)),
-        rows=count(rows), inner=count(inner), columns=count(columns),
-        left=element(nest, len(nest.operands) - 2), right=element(nest, len(nest.operands) - 1),
-        **{f"at_{name}": " ".join(unravel(name, axes)) for name, axes in names},
-    ).splitlines()  # fmt: skip
+    out, *_, left, right = (nest := nest.with_layouts(merge_axes.merge_axes(nest.layouts))).layouts
+    groups = dict(zip(("matrix", "row", "k", "column"), Product(out, left, right).axes()))
+    parts = {f"at_{name}": " ".join(render_c.unravel(name, groups[name])) for name in groups}
+    parts |= {f"{name}s": count(axes) for name, axes in groups.items()}
+    for name, n in ("left", len(nest.operands) - 2), ("right", len(nest.operands) - 1):
+        # Neighbouring threads should load neighbouring elements, whichever way those run.
+        along_k = any(nest.layouts[n].strides[axis] == 1 for axis in groups["k"][-1:])
+        walk = "d = e % 16, t = e / 16" if along_k else "t = e % TILE, d = e / TILE"
+        parts |= {name: element(nest, n), f"{name}_walk": walk}
+    finish, fma = " ".join(render_c.statements(nest)), "fmaf" if dtype == "float32" else "fma"
+    body = MATMUL.format(each=each, dtype=dtype, fma=fma, finish=finish, **parts)
+    return nest, blocks, body.splitlines()

@@ -5,6 +5,8 @@ import weakref
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import Expr, expr
 from module2_tensors.given.geometry import overlaps_itself
@@ -56,6 +58,14 @@ class Node:
         return [read.node for read in self.reads] + ([self.previous] if self.previous else [])
 
     @property
+    def layouts(self) -> tuple[Layout, ...]:
+        return self.write, *(read.layout for read in self.reads)
+
+    @property
+    def itemsize(self) -> int:
+        return np.dtype(self.dtype).itemsize
+
+    @property
     def is_elementwise(self) -> bool:
         """Whether this is a map that fills its whole buffer, so that a reader could do its work."""
         return self.kind == "map" and self.write.size == self.size
@@ -63,6 +73,15 @@ class Node:
 
 def input_number(n: int, dtype: DType) -> Expr:
     return expr("input", dtype, value=n)
+
+
+def sum_of_two(dtype: DType) -> Expr:
+    return expr("add", dtype, input_number(0, dtype), input_number(1, dtype))
+
+
+def copy_of(read: Read, write: Layout, size: int, previous: Node | None = None) -> Node:
+    dtype = read.node.dtype
+    return Node("map", dtype, size, write, input_number(0, dtype), (read,), previous)
 
 
 def fills(write: Layout, size: int) -> bool:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from module0_operators.given.expression import FUNCTIONS, Expr, steps, substitute
 from module2_tensors.given.geometry import overlaps_itself
 from module2_tensors.layout import Layout
-from module3_kernels.given.folding import reach_through
+from module3_kernels.given.folding import reach_through, restricted
 from module3_kernels.given.graph import Node, Read, fills, input_number
-from module3_kernels.given.tables import Product
-from module3_kernels.merge_axes import merge_axes
+from module3_kernels.given.loops import Product
 
 MOST_OPERANDS = 16  # With more, a kernel runs out of registers.
 MOST_STEPS = 250  # With more, it is slow to compile.
@@ -105,7 +104,7 @@ def inline(kernel: Kernel, node: Node, store: bool = False) -> Kernel | None:
         return None
     if kernel.matmul and (store or node in kernel.matmul.sources):
         return None
-    found = reach_through(kernel.layouts, n, node.write, tuple(read.layout for read in node.reads))
+    found = reach_through(kernel.layouts, n, node.write, node.layouts[1:])
     if found is None or kernel.matmul and found[0][0].shape != kernel.layouts[0].shape:
         return None
     old, stores = _rebuilt(kernel, found[0])
@@ -119,23 +118,15 @@ def inline(kernel: Kernel, node: Node, store: bool = False) -> Kernel | None:
     if too_big or len(reads) + len(stores) > MOST_OPERANDS:
         return None
     grown = Kernel(tuple(reads), tuple(stores), kernel.matmul)
-    return grown if not grown.matmul or _is_blockwise(grown) else None
+    return grown if _is_blockwise(grown) else None
 
 
 def _is_blockwise(kernel: Kernel) -> bool:
     """Return whether a block of the kernel's matmul is a plain matrix in each of its operands."""
-    assert kernel.matmul
-    if any(read.node is kernel.matmul for read in kernel.reads[1:]):
-        return False
-    factors = [read.layout for read in kernel.matmul.reads]
-    _, rows, _, columns = Product(kernel.matmul.write, *factors).axes()
+    if not kernel.matmul or any(read.node is kernel.matmul for read in kernel.reads[1:]):
+        return not kernel.matmul
+    _, rows, _, columns = Product(*kernel.matmul.layouts).axes()
     return all(len(restricted(kernel.layouts, axes)[0].shape) < 2 for axes in (rows, columns))
-
-
-def restricted(layouts: tuple[Layout, ...], axes: list[int]) -> list[Layout]:
-    """Return the layouts along only some of their axes, merged."""
-    shape = tuple(layouts[0].shape[axis] for axis in axes)
-    return merge_axes([Layout(shape, tuple(one.strides[a] for a in axes)) for one in layouts])
 
 
 def onto_matmul(kernel: Kernel, matmul: Node, store: bool = False) -> Kernel | None:
@@ -146,8 +137,7 @@ def onto_matmul(kernel: Kernel, matmul: Node, store: bool = False) -> Kernel | N
     n = _only_read(kernel, matmul)
     if n is None or kernel.matmul or kernel.root.kind != "map" or not reads_once(kernel, matmul):
         return None
-    own = matmul.write, *(read.layout for read in matmul.reads)
-    found = reach_through(own, 0, kernel.reads[n].layout, kernel.layouts)
+    found = reach_through(matmul.layouts, 0, kernel.reads[n].layout, kernel.layouts)
     if found is None or found[0][0].shape != matmul.write.shape:
         return None
     old, stores = _rebuilt(kernel, found[1])

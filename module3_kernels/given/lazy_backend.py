@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from module0_operators.arithmetic import add, mul
+from module0_operators.arithmetic import mul
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import Expr, constant, inputs_of, substitute
 from module0_operators.given.tracing import Operator, trace
@@ -14,8 +15,8 @@ from module2_tensors.given.replay import every_step
 from module2_tensors.given.view import Buffer, View
 from module2_tensors.layout import Layout, contiguous
 from module2_tensors.views import replaced
-from module3_kernels.given.graph import Read, input_number
-from module3_kernels.given.tables import as_product
+from module3_kernels.given.graph import Read, input_number, sum_of_two
+from module3_kernels.given.loops import as_product
 from module3_kernels.lazy_graph import LazyGraph
 from module3_kernels.simplify import live_nodes
 
@@ -28,8 +29,9 @@ def _formula(operator: Operator, inputs: tuple[DType, ...], out: DType) -> tuple
     return substitute(formula, {n: input_number(i, inputs[n]) for i, n in enumerate(used)}), used
 
 
-def _along(view: View, shape: tuple[int, ...], axis: int) -> Layout:
-    return Layout(shape, replaced(view.layout.strides, axis, 0), view.layout.offset)
+def _starts(table: View, index: View, axis: int) -> Layout:
+    """Return the places that an index of all zeros would choose."""
+    return Layout(index.shape, replaced(table.layout.strides, axis, 0), table.layout.offset)
 
 
 class LazyBackend(Backend):
@@ -38,7 +40,7 @@ class LazyBackend(Backend):
     def __init__(self, real: Backend) -> None:
         self.real, self.device, self.graph = real, real.device, LazyGraph()
         self.constants: dict[int, tuple[Buffer, object]] = {}  # By id, each with what it holds.
-        self.cells: list[tuple[Buffer, np.ndarray]] = []  # Live scalars, with their present values.
+        self.cells: dict[int, np.ndarray] = {}  # The present value of each live scalar, by id.
         self.checks: list[tuple[Buffer, Callable[[np.ndarray], None]]] = []
 
     def _constant(self, buffer: Buffer, meaning: object) -> Buffer:
@@ -51,12 +53,9 @@ class LazyBackend(Backend):
         inputs, results = self.graph.contents.inputs, self.graph.contents.survivors()
         name = {id(buffer): names.get(id(buffer), id(buffer)) for buffer in inputs.values()}
         place = {node: n for n, node in enumerate(live_nodes([node for _, node in results]))}
-        return [{place[node]: name.get(id(buffer)) for buffer, node in results}] + [
-            name[id(inputs[node])] if node in inputs
-            else (node.kind, node.write, node.formula, node.combine, node.stride,
-                  [place[source] for source in node.sources], [at for _, at in node.reads])
-            for node in place
-        ]  # fmt: skip
+        work = [(one.kind, one.layouts, one.formula, one.combine, one.stride) for one in place]
+        uses = [name[id(inputs[n])] if n in inputs else [*map(place.get, n.sources)] for n in place]
+        return [work, uses, {place[node]: name.get(id(buffer)) for buffer, node in results}]
 
     def allocate(self, size: int, dtype: DType) -> Buffer:
         buffer = self.real.allocate(size, dtype)
@@ -85,8 +84,8 @@ class LazyBackend(Backend):
         return self._constant(self.real.counting(size), "counting")
 
     def live_scalar(self, read: Callable[[], float], dtype: DType) -> Buffer:
-        buffer, cell = self._constant(self.real.allocate(1, dtype), "live"), np.zeros(1, dtype)
-        self.cells.append((buffer, cell))
+        buffer = self._constant(self.real.allocate(1, dtype), "live")
+        cell = self.cells[id(buffer)] = np.zeros(1, dtype)
         every_step(lambda: cell.fill(read()))
         return buffer
 
@@ -105,26 +104,20 @@ class LazyBackend(Backend):
         write, a, b = as_product(out.layout, left.layout, right.layout, batch)
         reads = Read(self.graph.read(left).node, a), Read(self.graph.read(right).node, b)
         if out.dtype.is_floating_point:
-            self.graph.write("matmul", out, write, reads=reads)
-        else:  # The matmul kernels are for floats. For integers, a plain sum of products will do.
-            times, plus = (trace(op, (out.dtype, out.dtype), out.dtype) for op in (mul, add))
-            zero = constant(0, out.dtype)
-            self.graph.write(
-                "reduce", out, write, reads=reads, formula=times, combine=plus, start=zero
-            )
+            return self.graph.write("matmul", out, write, reads=reads)
+        # The matmul kernels are for floats. For integers, a plain sum of products will do.
+        times, plus = trace(mul, (out.dtype, out.dtype), out.dtype), sum_of_two(out.dtype)
+        zero = constant(0, out.dtype)
+        self.graph.write("reduce", out, write, reads=reads, formula=times, combine=plus, start=zero)
+
+    def _look_up(self, table: View, axis: int, *views: View) -> dict[str, Any]:
+        formula, reads = input_number(0, table.dtype), tuple(map(self.graph.read, views))
+        return {"formula": formula, "reads": reads, "stride": table.layout.strides[axis]}
 
     def gather(self, out: View, source: View, index: View, axis: int) -> None:
-        table = View(source.buffer, _along(source, index.shape, axis))
-        self.graph.write(
-            "gather", out, out.layout, formula=input_number(0, out.dtype),
-            reads=(self.graph.read(table), self.graph.read(index)),
-            stride=source.layout.strides[axis],
-        )  # fmt: skip
+        starts = View(source.buffer, _starts(source, index, axis))
+        self.graph.write("gather", out, out.layout, **self._look_up(source, axis, starts, index))
 
     def scatter_add(self, out: View, source: View, index: View, axis: int) -> None:
-        self.graph.write(
-            "scatter", out, _along(out, index.shape, axis), True,
-            formula=input_number(0, out.dtype),
-            reads=(self.graph.read(source), self.graph.read(index)),
-            combine=trace(add, (out.dtype, out.dtype), out.dtype), stride=out.layout.strides[axis],
-        )  # fmt: skip
+        fields = self._look_up(out, axis, source, index) | {"combine": sum_of_two(out.dtype)}
+        self.graph.write("scatter", out, _starts(out, index, axis), True, **fields)

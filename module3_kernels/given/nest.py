@@ -8,6 +8,7 @@ import numpy as np
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import Expr, steps
 from module2_tensors.layout import Layout
+from module3_kernels.given.loops import Product
 
 
 class Operand(NamedTuple):
@@ -58,6 +59,14 @@ class Nest:
         return [operand.layout for operand in self.operands]
 
     @property
+    def formulas(self) -> list[Expr]:
+        return [formula for _, formula in self.stores]
+
+    @property
+    def product(self) -> Product:
+        return Product(self.layouts[0], *(factor.layout for factor in self.factors))
+
+    @property
     def folded(self) -> list[int]:
         """The axes along which a reduction from `start` folds."""
         strides = self.operands[self.stores[-1][0]].layout.strides
@@ -65,7 +74,7 @@ class Nest:
 
     def __str__(self) -> str:
         plain = "lookup" if self.lookup else "reduce" if self.combine else "map"
-        work = dict.fromkeys(s.op for s in steps(formula for _, formula in self.stores) if s.args)
+        work = dict.fromkeys(step.op for step in steps(self.formulas) if step.args)
         return " ".join(["matmul" if self.factors else plain, str(self.shape), *work])
 
     def with_layouts(self, layouts: list[Layout]) -> Self:

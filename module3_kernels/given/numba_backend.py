@@ -19,25 +19,23 @@ from module2_tensors.views import replaced
 from module3_kernels.cpu_map import map_kernel
 from module3_kernels.cpu_matmul import streaming_matmul
 from module3_kernels.cpu_reduce import reduce_kernel
+from module3_kernels.given.blocked_matmul import blocked_matmul
 from module3_kernels.given.compiling import compiled
 from module3_kernels.given.cpu_operators import make_advance, make_operator, make_visit
-from module3_kernels.given.loops import arrange_loops
-from module3_kernels.given.tables import positions
+from module3_kernels.given.loops import arrange_loops, positions
 
 PARALLEL_FROM = 1 << 17  # Fewer elements repay neither waking threads nor the longer compilation.
 
+Plan = tuple[Any, ...]
+
 
 @cache
-def _map_kernel(
-    formula: Expr, steps: tuple[int | None, ...], add: bool, indexed: int | None, parallel: bool
-) -> Any:
+def _map_kernel(formula: Expr, steps: Any, add: bool, indexed: int | None, parallel: bool) -> Any:
     visit = make_visit(formula, steps, add, indexed)
     return compiled(map_kernel(visit, make_advance(len(steps))), parallel)
 
 
-def _launch(
-    formula: Expr, layouts: Sequence[Layout], add: bool, indexed: int | None = None
-) -> tuple[Any, ...]:
+def _launch(formula: Expr, layouts: list[Layout], add: bool, indexed: int | None = None) -> Plan:
     """Return a compiled map and its arguments. The formula's inputs are operands; 0 is out."""
     parallel = layouts[0].size >= PARALLEL_FROM and indexed != 0 and not overlaps_itself(layouts[0])
     layouts = arrange_loops(layouts)
@@ -48,7 +46,7 @@ def _launch(
 
 
 @lru_cache(maxsize=16384)
-def _plan_map(operator: Operator, add: bool, *views: tuple[Layout, Any, bool]) -> tuple[Any, ...]:
+def _plan_map(operator: Operator, add: bool, *views: tuple[Layout, Any, bool]) -> Plan:
     """Return which views the kernel takes, and its launch. An input that is `out` is read there."""
     out, *inputs = (DType(dtype.name) for _, dtype, _ in views)
     formula = trace(operator, tuple(inputs), out)
@@ -59,7 +57,7 @@ def _plan_map(operator: Operator, add: bool, *views: tuple[Layout, Any, bool]) -
 
 
 @lru_cache(maxsize=1024)
-def _plan_lookup(dtype: DType, indexed: int, axis: int, *layouts: Layout) -> tuple[Any, ...]:
+def _plan_lookup(dtype: DType, indexed: int, axis: int, *layouts: Layout) -> Plan:
     shape = layouts[-1].shape
     table = layouts[indexed]
     operands = [*layouts, Layout(shape, (0,) * len(shape))]
@@ -75,7 +73,7 @@ def _reduce_kernel(operator: Operator, total: DType, element: DType, parallel: b
 
 
 @lru_cache(maxsize=256)
-def _plan_reduce(out: Layout, source: Layout) -> tuple[Any, ...] | None:
+def _plan_reduce(out: Layout, source: Layout) -> Plan | None:
     """Return the reduce kernel's tables, or None if a map would go through memory better."""
     out, source = arrange_loops([expand(out, source.shape), source])
     kept = [axis for axis, stride in enumerate(out.strides) if stride]
@@ -88,14 +86,6 @@ def _plan_reduce(out: Layout, source: Layout) -> tuple[Any, ...] | None:
     return out_at, source_at, positions(source, folded), width
 
 
-def as_array(view: View) -> np.ndarray:
-    size = view.buffer.itemsize
-    strides = [stride * size for stride in view.layout.strides]
-    return np.ndarray(
-        view.shape, view.buffer.dtype, view.buffer, view.layout.offset * size, strides
-    )
-
-
 @cache
 def _matmul_kernel(multiply: Callable[..., None]) -> Any:
     return compiled(multiply, parallel=True, reorder=True)
@@ -104,9 +94,7 @@ def _matmul_kernel(multiply: Callable[..., None]) -> Any:
 class NumbaBackend(Backend):
     """`packed` chooses the packed matmul for floats, in place of the plainer `multiply`."""
 
-    def __init__(
-        self, packed: bool = False, multiply: Callable[..., None] = streaming_matmul
-    ) -> None:
+    def __init__(self, packed: bool = False, multiply: Any = streaming_matmul) -> None:
         self.packed, self.multiply = packed, multiply
 
     def map(self, operator: Operator, out: View, inputs: Sequence[View], add: bool = False) -> None:
@@ -118,40 +106,36 @@ class NumbaBackend(Backend):
     def reduce(self, operator: Operator, start: float, out: View, source: View) -> None:
         plan = _plan_reduce(out.layout, source.layout)
         if plan is None:
-            first = View(self.scalar(start, out.dtype), Layout(out.shape, (0,) * len(out.shape)))
+            starts = View(self.scalar(start, out.dtype), expand(Layout((), ()), out.shape))
             totals = View(out.buffer, expand(out.layout, source.shape))
-            self.map(identity, out, [first])
-            self.map(operator, totals, [totals, source])
-            return
+            self.map(identity, out, [starts])
+            return self.map(operator, totals, [totals, source])
         out_at, source_at, rows, width = plan
         dtype = DType.float64 if out.dtype.is_floating_point else out.dtype  # Long sums need it.
         kernel = _reduce_kernel(operator, dtype, out.dtype, source.layout.size >= PARALLEL_FROM)
-        kernel(
-            out.buffer, out_at, source.buffer, source_at, rows, width, np.dtype(dtype).type(start)
-        )
+        first = np.dtype(dtype).type(start)
+        kernel(out.buffer, out_at, source.buffer, source_at, rows, width, first)
 
     def matmul(self, out: View, left: View, right: View, batch: int) -> None:
         if self.packed and out.dtype.is_floating_point:
-            from module3_kernels.given.blocked_matmul import blocked_matmul
-
             blocked_matmul(out, left, right, batch)
         else:
-            matmul_flat(self, self._multiply_contiguous, out, left, right, batch)
+            matmul_flat(self, self._multiply, out, left, right, batch)
 
-    def _multiply_contiguous(self, *views: View) -> None:
+    def _contiguous(self, view: View) -> View:
+        if is_contiguous(view.layout):
+            return view
+        copy = View(self.allocate(view.layout.size, view.dtype), contiguous(view.shape))
+        self.map(identity, copy, [view])
+        return copy
+
+    def _multiply(self, *views: View) -> None:
         """Give the kernel contiguous arrays only: they are faster, and need one compilation."""
-        flat = [
-            View(view.buffer, contiguous(view.shape)._replace(offset=view.layout.offset))
-            if is_contiguous(view.layout)
-            else View(self.allocate(view.layout.size, view.dtype), contiguous(view.shape))
-            for view in views
-        ]
-        for view, copy in zip(views[1:], flat[1:], strict=True):
-            if copy.buffer is not view.buffer:
-                self.map(identity, copy, [view])
-        _matmul_kernel(self.multiply)(*map(as_array, flat))
-        if flat[0].buffer is not views[0].buffer:
-            self.map(identity, views[0], flat[:1])
+        plain = [self._contiguous(view) for view in views]
+        arrays = [buffer[at.offset : at.offset + at.size].reshape(at.shape) for buffer, at in plain]
+        _matmul_kernel(self.multiply)(*arrays)
+        if plain[0] is not views[0]:
+            self.map(identity, views[0], plain[:1])
 
     def gather(self, out: View, source: View, index: View, axis: int) -> None:
         self._look_up(1, axis, out, source, index)

@@ -1,48 +1,42 @@
 """What the compiler needs from a machine, and the whole way from a graph to a running program."""
 
+import ctypes
 import os
 import sys
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable
+from functools import cache, cached_property
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given.view import Buffer
-from module3_kernels.given.lazy_backend import LazyBackend
-from module3_kernels.given.memory import plan_memory
+from module3_kernels.given import lazy_backend, memory, rewrite
 from module3_kernels.given.nest import Nest
-from module3_kernels.given.rewrite import rewrite
 from module3_kernels.schedule import schedule
 from module3_kernels.simplify import live_nodes, share_common
 
 
-class Runtime(ABC):
+class Runtime:
+    """A machine. The defaults suit one whose memory is the host's."""
+
     parts: int  # How many pieces of work it takes to keep the machine busy.
+    source: Callable[[Nest], str]  # Returns the code that a nest becomes.
+    prepare: Callable[[list[Nest]], Any]  # Compiles nests, and returns a function that runs them.
 
-    @abstractmethod
-    def address(self, buffer: Buffer) -> int: ...
+    def address(self, buffer: Any) -> int:
+        return int(buffer.__array_interface__["data"][0])
 
-    @abstractmethod
     def copy(self, target: int, origin: int, size: int) -> None:
         """Copy so many bytes from one address on the device to another."""
+        ctypes.memmove(target, origin, size)
 
-    @abstractmethod
     def send(self, target: int, array: np.ndarray) -> None:
         """Copy an array from the host. The caller may change it as soon as this returns."""
+        ctypes.memmove(target, array.tobytes(), array.nbytes)
 
-    @abstractmethod
-    def source(self, nest: Nest) -> str:
-        """Return the code that a nest becomes."""
-
-    @abstractmethod
-    def prepare(self, nests: Sequence[Nest]) -> Callable[[], None]:
-        """Compile the nests, and return a function that runs them in order."""
-
-    def wait(self) -> None:  # noqa: B027
+    def wait(self) -> None:
         """Return when all that was started has finished."""
 
 
@@ -55,58 +49,43 @@ def runtime_for(device: str) -> Runtime:
 class Program:
     """All that a lazy back end recorded, optimised, with its memory planned. Call it to run it."""
 
-    def __init__(self, lazy: LazyBackend, runtime: Runtime) -> None:
+    def __init__(self, lazy: lazy_backend.LazyBackend, runtime: Runtime) -> None:
         self.real, self.runtime, self.checks = lazy.real, runtime, lazy.checks
-        results = lazy.graph.contents.survivors()
-        outputs = [node for _, node in results]
-        new = rewrite(live_nodes(outputs), set(outputs), runtime.parts)
-        outputs = [new[node] for node in outputs]
-        new = share_common(live_nodes(outputs))
-        outputs = [new[node] for node in outputs]
-        self.kernels = schedule(live_nodes(outputs), set(outputs))
+        results, inputs = lazy.graph.contents.survivors(), lazy.graph.contents.inputs
+        better = rewrite.rewrite([node for _, node in results], runtime.parts)
+        shared = share_common(live_nodes([better[node] for _, node in results]))
+        homes = [(shared[better[node]], runtime.address(buffer)) for buffer, node in results]
+        self.kernels = schedule(live_nodes(outputs := dict(homes)), outputs)
 
+        existing = set(map(id, inputs.values()))
+        self.memory = [buffer for buffer, _ in results if id(buffer) not in existing]
+        self.memory += [buffer for buffer, _ in lazy.constants.values()]
         # The live scalars travel together, 8 bytes each, so that a replay makes one transfer.
-        self.memory: list[Buffer] = [buffer for buffer, _ in lazy.constants.values()]
-        self.cells = [cell for _, cell in lazy.cells]
-        self.mailbox = self._allocate(8 * len(self.cells))
-        slots = {id(buffer): self.mailbox + 8 * n for n, (buffer, _) in enumerate(lazy.cells)}
-        buffers = lazy.graph.contents.inputs
-        inputs = {node: slots.get(id(b)) or runtime.address(b) for node, b in buffers.items()}
-        homes = [(node, runtime.address(b)) for node, (b, _) in zip(outputs, results, strict=True)]
-        self.nests = plan_memory(self.kernels, inputs, homes, self._allocate)
-        existing = set(map(id, buffers.values()))
-        self.memory += [buffer for buffer, _ in results if id(buffer) not in existing]
-        self._run: Callable[[], None] | None = None
+        self.cells, self.mailbox = list(lazy.cells.values()), self._allocate(8 * len(lazy.cells))
+        slots = {key: self.mailbox + 8 * n for n, key in enumerate(lazy.cells)}
+        places = {node: slots.get(id(b)) or runtime.address(b) for node, b in inputs.items()}
+        self.nests = memory.plan_memory(self.kernels, places, homes, self._allocate)
 
     def _allocate(self, size: int) -> int:
         self.memory.append(self.real.allocate(size // 8 + 9, DType.int64))
         return -(-self.runtime.address(self.memory[-1]) // 64) * 64
 
+    @cached_property
+    def run(self) -> Callable[[], None]:
+        is_timed = os.environ.get("BOWDRILL_DEBUG", "0") not in ("", "0")
+        return self._run_timed if is_timed else self.runtime.prepare(self.nests)
+
     def __call__(self) -> None:
-        if self._run is None:
-            debugging = os.environ.get("BOWDRILL_DEBUG", "0") not in ("", "0")
-            self._run = self._timed() if debugging else self.runtime.prepare(self.nests)
-        if self.cells:
-            message = b"".join([cell.tobytes().ljust(8) for cell in self.cells])
+        if message := b"".join([cell.tobytes().ljust(8) for cell in self.cells]):
             self.runtime.send(self.mailbox, np.frombuffer(message, np.uint8))
-        self._run()
+        self.run()
         for buffer, check in self.checks:
             self.real.verify(buffer, check)
 
-    def redirection(self, buffer: Buffer) -> Callable[[int], None] | None:
-        """Return a way to use other memory in a buffer's place, if the program has run and can."""
-        make = getattr(self._run, "redirection", None)
-        return make and make(self.runtime.address(buffer), buffer.size * buffer.dtype.itemsize)
-
-    def _timed(self) -> Callable[[], None]:
-        runs = [self.runtime.prepare([nest]) for nest in self.nests]
-
-        def run_each() -> None:
-            for n, (nest, run) in enumerate(zip(self.nests, runs, strict=True)):
-                began = time.perf_counter()
-                run()
-                self.runtime.wait()
-                micro = (time.perf_counter() - began) * 1e6
-                print(f"kernel {n:3} {micro:9.1f} us  {nest}", file=sys.stderr)
-
-        return run_each
+    def _run_timed(self) -> None:
+        for n, nest in enumerate(self.nests):
+            run, began = self.runtime.prepare([nest]), time.perf_counter()
+            run()
+            self.runtime.wait()
+            micro = (time.perf_counter() - began) * 1e6
+            print(f"kernel {n:3} {micro:9.1f} us  {nest}", file=sys.stderr)

@@ -40,32 +40,19 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _pointer(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    at = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [at]), context.get_value_type(vector).as_pointer())
+def _emit_load(builder: Any, kind: Any, data: Any, at: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(data, [at]), kind.as_pointer()), align=4)
 
 
-def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(
-        _pointer(context, builder, signature, values, signature.return_type), align=4
-    )
+def _emit_store(builder: Any, _: Any, data: Any, at: Any, vector: Any) -> None:
+    place = builder.bitcast(builder.gep(data, [at]), vector.type.as_pointer())
+    builder.store(vector, place, align=4)
 
 
-def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    builder.store(
-        values[2], _pointer(context, builder, signature, values, signature.args[2]), align=4
-    )
-
-
-def _emit_splat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    number = builder.load(
-        builder.gep(data, [context.cast(builder, values[1], signature.args[1], types.intp)])
-    )
-    vector, lane = context.get_value_type(signature.return_type), ir.IntType(32)
-    first = builder.insert_element(vector(ir.Undefined), number, lane(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(lane, vector.count)(None))
+def _emit_splat(builder: Any, kind: Any, data: Any, at: Any) -> Any:
+    number, lane = builder.load(builder.gep(data, [at])), ir.IntType(32)
+    first = builder.insert_element(kind(ir.Undefined), number, lane(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(lane, WIDTH)(None))
 
 
 def _vector_from(buffer: Any, at: Any) -> Vector | None:
@@ -85,9 +72,7 @@ def splat(buffer: np.ndarray, at: int) -> Any:
     return np.full(WIDTH, buffer[at])
 
 
-@instruction(
-    lambda buffer, at, v: types.none if _vector_from(buffer, at) == v else None, _emit_store
-)
+@instruction(lambda array, at, v: types.none if _vector_from(array, at) == v else None, _emit_store)
 def store(buffer: np.ndarray, at: int, vector: Any) -> None:
     """Write a vector to `buffer[at : at + WIDTH]`."""
     buffer[at + np.arange(WIDTH)] = vector

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32
 
-from module3_kernels.given.instructions import bits_of, float_from, fma, where
+from module3_kernels.given.instructions import fma, reinterpret, where
 
 
 def _floats(*numbers: float) -> tuple[Any, ...]:
@@ -48,16 +48,16 @@ def exp(x: Any) -> Any:
     shifted = fma(clamped, float32(1.44269504), ROUNDER)
     n = shifted - ROUNDER
     r = fma(n, float32(2.12194440e-4), fma(n, float32(-0.693359375), clamped))
-    half_scale = float_from(int32((bits_of(shifted) + 126) << 23))
+    half_scale = reinterpret(int32((reinterpret(shifted) + 126) << 23))
     return where(x < float32(-86.8), ZERO, _polynomial(r, EXP) * half_scale * float32(2))
 
 
 def log(x: Any) -> Any:
     """x is 2**n times an m near 1, and log(m) is 2 atanh((m - 1) / (m + 1))."""
     tiny = x < float32(2e-38)
-    bits = int32(bits_of(where(tiny, x * float32(2**24), x)) - 0x3F3504F3)
+    bits = int32(reinterpret(where(tiny, x * float32(2**24), x)) - 0x3F3504F3)
     n = float32(int32(bits >> 23)) - where(tiny, float32(24), ZERO)
-    m = float_from(int32((bits & 0x7FFFFF) + 0x3F3504F3))
+    m = reinterpret(int32((bits & 0x7FFFFF) + 0x3F3504F3))
     s = (m - ONE) / (m + ONE)
     result = fma(n, float32(0.693147181), s * _polynomial(s * s, ATANH))
     return where(x > ZERO, where(x < INF, result, x), where(x == ZERO, -INF, float32(np.nan)))

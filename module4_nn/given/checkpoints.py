@@ -6,23 +6,21 @@ PyTorch's users write. The nesting, and all that is not a tensor, go in the head
 
 import json
 import os
-import secrets
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 
 from module0_operators.module_tree import dotted
 from module2_tensors.given import compute
 from module2_tensors.given.tensor import Tensor
 
-__all__ = ["load", "save"]
-
 VERSION = 1
-FLOATS = {"F64": "<f8", "F32": "<f4", "F16": "<f2"}
-INTEGERS = {"I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1", "U8": "u1"}
+STORED = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BOOL": "?"}
+STORED |= {"I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1", "U8": "u1"}
+NARROWEST = {"f": np.float32, "i": np.int64, "u": np.int64, "b": np.bool_}
 
 
 def _encode(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
@@ -62,10 +60,8 @@ def _widened(kind: str, data: bytes) -> np.ndarray:
     """Return stored numbers in the narrowest of our dtypes that holds them exactly."""
     if kind == "BF16":  # The top half of a float32.
         return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32)
-    array = np.frombuffer(data, (FLOATS | INTEGERS | {"BOOL": "?"})[kind])
-    return array.astype(
-        "int64" if kind in INTEGERS else "float32" if kind == "F16" else array.dtype
-    )
+    array = np.frombuffer(data, STORED[kind])
+    return array.astype(np.promote_types(array.dtype, NARROWEST[array.dtype.kind]))
 
 
 def save(obj: Any, f: Any) -> None:
@@ -77,15 +73,12 @@ def save(obj: Any, f: Any) -> None:
         f.write(data)
         return
     target = Path(f).resolve()
-    unfinished = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        with unfinished.open("wb") as file:
+    with TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as folder:
+        with Path(folder, "unfinished").open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        unfinished.replace(target)
-    finally:
-        unfinished.unlink(missing_ok=True)
+        os.replace(file.name, target)
 
 
 def load(f: Any, map_location: Any = None, *, weights_only: bool | None = None) -> Any:

@@ -1,32 +1,25 @@
 """What the compressed layers share: their sizes, and the way to and from NumPy's factorisations."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
-from module2_tensors.given.creation import tensor, zeros
-from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.randomness import normal
+from module2_tensors.given import creation, errors, randomness
 from module2_tensors.given.tensor import Tensor
-from module2_tensors.layout import Shape
+from module4_nn.given.checks import Sizes, require, sizes
 from module4_nn.given.module import Module, Parameter
-
-Sizes = int | Sequence[int]
 
 
 class Factored(Module):
     """A layer that holds factors of its weight, and never the weight itself."""
 
     bias: Parameter | None
+    dense_parameter_count: Callable[..., int]  # A subclass gives this method.
 
     def parameter_count(self) -> int:
         return sum(parameter.layout.size for parameter in self.parameters())
-
-    @abstractmethod
-    def dense_parameter_count(self) -> int: ...
 
     def compression_ratio(self) -> float:
         """Return how many times smaller than the dense layer this is. Below 1, it is larger."""
@@ -34,7 +27,7 @@ class Factored(Module):
 
     def filled(self, factors: Mapping[str, np.ndarray], dense: Any) -> Self:
         """Copy in named factors and a dense layer's bias, and take its dtype, device and mode."""
-        state = {name: tensor(factor, dense.weight.dtype) for name, factor in factors.items()}
+        state = {name: creation.tensor(x, dense.weight.dtype) for name, x in factors.items()}
         state |= {} if dense.bias is None else {"bias": dense.bias}
         self.to(dense.weight.device, dense.weight.dtype).load_state_dict(state)
         return self.train(dense.training)
@@ -52,17 +45,16 @@ class FactoredConv2d(Factored):
         self.kernel_size = sizes("kernel_size", kernel_size, 2)
         self.stride, self.padding = sizes("stride", stride, 2), sizes("padding", padding, 2, 0)
         self.draw_factors(rank)
-        self.bias = Parameter(zeros(out_channels)) if bias else None
+        self.bias = Parameter(creation.zeros(out_channels)) if bias else None
 
-    @abstractmethod
     def draw_factors(self, rank: Sizes) -> None: ...
 
     @classmethod
     def shaped_like(cls, dense: Any, rank: Sizes) -> Self:
         outputs, inputs, *size = dense.weight.shape
         named: dict[Any, Sizes] = {"valid": 0, "same": [n // 2 for n in size]}
-        if dense.padding == "same" and math.prod(size) % 2 == 0:
-            raise ValueError(f"cannot compress {dense}: an even window makes 'same' lopsided")
+        is_lopsided = dense.padding == "same" and math.prod(size) % 2 == 0
+        require(not is_lopsided, f"cannot compress {dense}: an even window makes 'same' lopsided")
         padding = named.get(dense.padding, dense.padding)
         return cls(inputs, outputs, size, rank, dense.stride, padding, dense.bias is not None)
 
@@ -71,9 +63,9 @@ class FactoredConv2d(Factored):
         return (window + (self.bias is not None)) * self.out_channels
 
 
-def drawn(shape: Shape, fan_in: int) -> Parameter:
+def drawn(shape: tuple[int, ...], fan_in: int) -> Parameter:
     """Return a random factor that keeps a signal's variance, if each output sums `fan_in` terms."""
-    return Parameter(normal(shape) / math.sqrt(fan_in))
+    return Parameter(randomness.normal(shape) / math.sqrt(fan_in))
 
 
 def weight_of(layer: Any, axes: int) -> np.ndarray:
@@ -83,17 +75,8 @@ def weight_of(layer: Any, axes: int) -> np.ndarray:
     if getattr(layer, "groups", 1) != 1 or set(getattr(layer, "dilation", [1])) != {1}:
         raise ValueError(f"cannot compress a convolution that has groups or dilation: {layer}")
     weight = layer.weight.detach().cpu().numpy().astype(np.float64)
-    if not np.isfinite(weight).all():
-        raise ValueError(f"cannot compress {layer}: a weight is not finite; did training diverge?")
+    require(np.isfinite(weight).all(), f"{layer} has weights that are not finite; did it diverge?")
     return weight
-
-
-def sizes(name: str, given: Any, count: int, least: int = 1) -> Shape:
-    """Return `count` whole numbers, given one for all of them or one for each."""
-    found = np.ravel(given).tolist() * (1 if np.ndim(given) else count)
-    if len(found) != count or not all(type(n) is int and n >= least for n in found):
-        raise ValueError(f"{name} must be {count} whole number(s), {least} or more, not {given!r}")
-    return tuple(found)
 
 
 def check_goal(name: str, rank: int | None, error: float | None) -> None:
@@ -107,5 +90,4 @@ def check_goal(name: str, rank: int | None, error: float | None) -> None:
 
 def check_input(layer: Module, fits: bool, x: Tensor) -> None:
     if not fits:
-        shown = f"{type(layer).__name__}({layer.extra_repr()})"
-        raise ShapeError(f"{shown} cannot take an input of shape {x.shape}")
+        raise errors.ShapeError(f"{layer} cannot take an input of shape {x.shape}")

@@ -2,25 +2,17 @@
 
 import math
 
-from module2_tensors.given import randomness
 from module2_tensors.given.tensor import Tensor
-from module4_nn.initialisation import fans
-
-__all__ = [
-    "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
-    "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
-]  # fmt: skip
-
-GAINS = {"tanh": 5 / 3, "relu": math.sqrt(2), "selu": 0.75}
-GAINS |= dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0)
+from module4_nn import initialisation
+from module4_nn.given import checks
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
-    if nonlinearity == "leaky_relu":
-        return math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
-    if nonlinearity not in GAINS:
-        raise ValueError(f"calculate_gain: {nonlinearity!r} is not among {[*GAINS, 'leaky_relu']}")
-    return GAINS[nonlinearity]
+    leaky = math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
+    gains = {"tanh": 5 / 3, "relu": math.sqrt(2), "leaky_relu": leaky, "selu": 0.75}
+    gains |= dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0)
+    checks.among("calculate_gain: nonlinearity", nonlinearity, gains)
+    return gains[nonlinearity]
 
 
 def constant_(tensor: Tensor, val: float | Tensor) -> Tensor:
@@ -37,23 +29,21 @@ def ones_(tensor: Tensor) -> Tensor:
 
 
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
-    noise = randomness.uniform(tensor.shape, tensor.dtype, tensor.storage.device)
-    return constant_(tensor, noise * (b - a) + a)
+    tensor.data.uniform_(a, b)
+    return tensor
 
 
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0) -> Tensor:
-    noise = randomness.normal(tensor.shape, tensor.dtype, tensor.storage.device)
-    return constant_(tensor, noise * std + mean)
+    tensor.data.normal_(mean, std)
+    return tensor
 
 
 def _deviation(tensor: Tensor, gain: float, mode: str) -> float:
-    if tensor.ndim < 2:
-        raise ValueError(f"init: a tensor of shape {tensor.shape} has no fan in and fan out")
-    fan_in, fan_out = fans(tensor.shape)
-    choices = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}
-    if mode not in choices:
-        raise ValueError(f"init: mode must be one of {[*choices]}, not {mode!r}")
-    return gain / math.sqrt(choices[mode] or 1)
+    checks.require(tensor.ndim > 1, f"init: shape {tensor.shape} has no fan in and fan out")
+    fan_in, fan_out = initialisation.fans(tensor.shape)
+    fans = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}
+    checks.among("init: mode", mode, fans)
+    return gain / math.sqrt(fans[mode] or 1)
 
 
 def xavier_normal_(tensor: Tensor, gain: float = 1.0) -> Tensor:

@@ -1,16 +1,22 @@
-"""Module 0's tree of modules, with tensors for leaves and PyTorch's ways to save and move them."""
+"""What layers are made from: module 0's tree of modules, with tensors for its leaves."""
 
-from collections.abc import Callable, Iterator, Mapping
+import inspect
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import InitVar, dataclass
+from functools import partialmethod
 from textwrap import indent
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from module0_operators import module_tree
 from module0_operators.given.dtypes import DType
-from module0_operators.module_tree import dotted
 from module2_tensors.given import compute, replay
 from module2_tensors.given.tensor import Tensor
 
-PLAIN = (bool, int, float, str, type(None))
+__all__ = ["Module", "Parameter"]
+
+Plain = bool | int | float | str | None
+IncompatibleKeys = namedtuple("IncompatibleKeys", ["missing_keys", "unexpected_keys"])
 
 
 class Parameter(Tensor, module_tree.Parameter):
@@ -29,9 +35,16 @@ class Parameter(Tensor, module_tree.Parameter):
         return f"Parameter containing:\n{super().__repr__()}"
 
 
-class IncompatibleKeys(NamedTuple):
-    missing_keys: list[str]
-    unexpected_keys: list[str]
+def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
+    for p in parameters:
+        p.grad = None if set_to_none or p.grad is None else p.grad.copy_(0)
+
+
+def _identity(part: object) -> object:
+    """Return something that stays equal until `part` is replaced, whatever a tensor holds."""
+    if isinstance(part, Tensor):
+        return part.storage, part.layout, part.requires_grad
+    return part if isinstance(part, Plain | Module) else id(part)
 
 
 class Module(module_tree.Module):
@@ -43,35 +56,33 @@ class Module(module_tree.Module):
         self.training = True
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        if replay.recordings:
-            declared = [read for read, _ in replay.recordings[-1].assumptions]
+        for recording in replay.recordings:
+            declared = [read for read, _ in recording.assumptions]
             for module in self.modules():
                 if module._settings not in declared:
                     replay.assume(module._settings)
         return self.forward(*args, **keywords)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        is_learned = isinstance(vars(self).get(name), Parameter)
-        if is_learned and not isinstance(value, Parameter | None):  # It would stop being trained.
-            raise TypeError(f"{name} is a Parameter: assign another, or copy into its .data")
-        super().__setattr__(name, value)
-
     def _settings(self) -> list[object]:
         """Return what `forward` may depend on, apart from the values inside tensors."""
-        return [
-            (part.storage, part.layout, part.requires_grad) if isinstance(part, Tensor)
-            else part if isinstance(part, _COMPARABLE) else id(part)
-            for part in vars(self).values()
-        ]  # fmt: skip
+        return [_identity(part) for part in vars(self).values()]
 
-    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
-        self._buffers = {**self._buffers, name: persistent}
-        setattr(self, name, tensor)
+    def __setattr__(self, name: str, value: Any) -> None:
+        was_learned = isinstance(vars(self).get(name), Parameter)
+        if was_learned and not isinstance(value, Parameter | None):  # It would stop being trained.
+            raise TypeError(f"{name} is a Parameter: assign another, or copy into its .data")
+        if isinstance(value, Parameter) and not was_learned:  # A new one comes last in the order.
+            vars(self).pop(name, None)
+        super().__setattr__(name, value)
 
     def add_module(self, name: str, module: Any) -> None:
         setattr(self, name, module)
 
     register_parameter = add_module
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        self._buffers = {**self._buffers, name: persistent}
+        setattr(self, name, tensor)
 
     def children(self) -> Iterator[Any]:
         return iter({child: None for _, child in self.named_children()})
@@ -83,7 +94,7 @@ class Module(module_tree.Module):
         for path, module in self.named_modules():
             for name in getattr(module, "_buffers", ()):
                 if vars(module).get(name) is not None:
-                    yield dotted(path, name), vars(module)[name]
+                    yield module_tree.dotted(path, name), vars(module)[name]
 
     def buffers(self) -> Iterator[Tensor]:
         return (buffer for _, buffer in self.named_buffers())
@@ -98,9 +109,7 @@ class Module(module_tree.Module):
             state |= Module.state_dict(child, prefix=f"{prefix}{name}.")  # type: ignore[arg-type]
         return state
 
-    def load_state_dict(
-        self, state_dict: Mapping[str, Tensor], strict: bool = True
-    ) -> IncompatibleKeys:
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> Any:
         """Copy values into the module's own tensors. If anything does not fit, change nothing."""
         own = self.state_dict()
         missing = [key for key in own if key not in state_dict]
@@ -129,27 +138,16 @@ class Module(module_tree.Module):
     def to(self, *targets: Any, device: Any = None, dtype: DType | None = None) -> Self:
         """Move every tensor to a device, or convert the floating-point ones to a dtype."""
         for target in filter(None, (*targets, device, dtype)):
+            if isinstance(target, DType) and not target.is_floating_point:
+                raise TypeError(f"Module.to: the dtype must be floating-point, not {target}")
             tensors = [*self.parameters(), *self.buffers()]
             for x in tensors + [x.grad for x in tensors if x.grad is not None]:
-                if not isinstance(target, DType):
-                    x.data = x.data.to(target)
-                elif not target.is_floating_point:
-                    raise TypeError(f"Module.to: the dtype must be floating-point, not {target}")
-                elif x.dtype.is_floating_point:
+                if x.dtype.is_floating_point or not isinstance(target, DType):
                     x.data = x.data.to(target)
         return self
 
-    def cpu(self) -> Self:
-        return self.to("cpu")
-
-    def cuda(self) -> Self:
-        return self.to("cuda")
-
-    def double(self) -> Self:
-        return self.to(DType.float64)
-
-    def float(self) -> Self:
-        return self.to(DType.float32)
+    cpu, cuda = partialmethod(to, "cpu"), partialmethod(to, "cuda")
+    float, double = partialmethod(to, DType.float32), partialmethod(to, DType.float64)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         for parameter in self.parameters():
@@ -157,30 +155,71 @@ class Module(module_tree.Module):
         return self
 
     def zero_grad(self, set_to_none: bool = True) -> None:
-        for parameter in self.parameters():
-            clear_gradient(parameter, set_to_none)
+        clear_gradients(self.parameters(), set_to_none)
 
     def extra_repr(self) -> str:
-        shown = {name: part for name, part in vars(self).items() if name != "training"}
-        return ", ".join(
-            f"{name}={part!r}"
-            for name, part in shown.items()
-            if isinstance(part, (*PLAIN, tuple)) and not name.startswith("_")
-        )
+        shown = [name for name, part in vars(self).items() if isinstance(part, Plain | tuple)]
+        public = [name for name in shown if name != "training" and not name.startswith("_")]
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in public)
 
     def __repr__(self) -> str:
         children = [f"({name}): {child!r}" for name, child in self.named_children()]
         inside = "\n".join(filter(None, [self.extra_repr(), *children]))
-        return type(self).__name__ + (
-            f"(\n{indent(inside, '  ')}\n)" if children else f"({inside})"
-        )
+        inside = f"\n{indent(inside, '  ')}\n" if children else inside
+        return f"{type(self).__name__}({inside})"
 
 
-_COMPARABLE = (*PLAIN, Module)
+class Layer(Module):
+    """Calls a function, whose arguments other than `input` and `target` are its attributes.
+
+    So `class ReLU(Layer, function=relu)` is a whole layer. Each file in `layers/` holds both kinds:
+    its public functions make up `nn.functional`, and its public classes `nn`.
+    """
+
+    _function: Callable[..., Tensor]
+    _arguments: list[inspect.Parameter]
+
+    def __init_subclass__(cls, function: Callable[..., Tensor] | None = None) -> None:
+        if function is not None:
+            arguments = inspect.signature(function).parameters.values()
+            cls._function = function
+            cls._arguments = [a for a in arguments if a.name not in ("input", "target")]
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        """Take those arguments, with the function's own defaults. A tensor becomes a buffer."""
+        super().__init__()
+        try:
+            bound = inspect.Signature(self._arguments).bind(*args, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{type(self).__name__}: {error}") from None
+        bound.apply_defaults()
+        for name, value in bound.arguments.items():
+            (self.register_buffer if isinstance(value, Tensor) else self.__setattr__)(name, value)
+
+    def forward(self, *inputs: Any, **named: Any) -> Any:
+        attributes = {argument.name: getattr(self, argument.name) for argument in self._arguments}
+        return type(self)._function(*inputs, **named, **attributes)
 
 
-def clear_gradient(parameter: Tensor, set_to_none: bool) -> None:
-    if set_to_none:
-        parameter.grad = None
-    elif parameter.grad is not None:
-        parameter.grad.copy_(0)
+@dataclass(eq=False, repr=False, kw_only=True)
+class Learner(Layer):
+    """A layer that makes parameters of its own.
+
+    A subclass is a dataclass, whose fields are the constructor's arguments. Its `_build` checks
+    them and makes the parameters, and may replace a field by what it asks for: a `bias` of True
+    becomes the bias itself.
+    """
+
+    device: InitVar[Any] = None
+    dtype: InitVar[Any] = None
+
+    def __post_init__(self, device: Any, dtype: Any) -> None:
+        self.training = True
+        self._build()
+        self.to(device, dtype)
+
+    def _build(self) -> None: ...
+
+
+# These are only arguments: `layer.device` must be an error, and not None.
+del Learner.device, Learner.dtype  # type: ignore[attr-defined]

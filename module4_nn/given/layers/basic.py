@@ -1,79 +1,100 @@
-"""Linear, dropout and reshaping layers."""
+"""Linear maps, embedding, dropout and flattening."""
 
-import inspect
-from collections.abc import Callable
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any
 
-from module0_operators.given.dtypes import DType
+import module4_nn.dropout
+import module4_nn.embedding
+import module4_nn.linear
+from module2_tensors.given import randomness
 from module2_tensors.given.tensor import Tensor
-from module4_nn import linear
-from module4_nn.given.functional.basic import check_probability, dropout, dropout2d
-from module4_nn.given.module import Module, Parameter
-
-__all__ = ["Dropout", "Dropout2d", "Flatten", "Identity", "Linear", "Module", "Parameter"]
+from module4_nn.given import checks
+from module4_nn.given.module import Layer, Learner, Module, Parameter
 
 
-class FunctionLayer(Module):
-    """A function as a layer. Its arguments after the first `inputs` are given to the constructor.
-
-    They become attributes, and any tensor among them a buffer.
-    """
-
-    function: ClassVar[Callable[..., Tensor]]
-    inputs = 1
-
-    def __init__(self, *args: Any, **keywords: Any) -> None:
-        super().__init__()
-        settings = list(inspect.signature(type(self).function).parameters.values())[self.inputs :]
-        try:
-            bound = inspect.Signature(settings).bind(*args, **keywords)
-        except TypeError as error:
-            raise TypeError(f"{type(self).__name__}: {error}") from None
-        bound.apply_defaults()
-        self._names = tuple(bound.arguments)
-        for name, value in bound.arguments.items():
-            (self.register_buffer if isinstance(value, Tensor) else self.__setattr__)(name, value)
-
-    def forward(self, *inputs: Tensor, **named: Tensor) -> Tensor:
-        return type(self).function(*inputs, **named, **{n: vars(self)[n] for n in self._names})
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    fault = f"linear: a weight of shape {weight.shape} cannot map the last axis of {input.shape}"
+    checks.require(input.ndim and input.shape[-1:] == weight.shape[-1:], fault)
+    return module4_nn.linear.linear(input, weight, bias)
 
 
-class Linear(linear.Linear):
+class Linear(module4_nn.linear.Linear):
     def __init__(
-        self, in_features: int, out_features: int, bias: bool = True,
-        device: Any = None, dtype: DType | None = None,
-    ) -> None:  # fmt: skip
-        if min(in_features, out_features) < 0:
-            raise ValueError(f"Linear: cannot map {in_features} features to {out_features}")
+        self, in_features: int, out_features: int, bias: bool = True, **placement: Any
+    ) -> None:
+        """The `placement` is a `device`, a `dtype`, or both."""
+        checks.sizes("Linear: in_features and out_features", (in_features, out_features), 2, 0)
         super().__init__(in_features, out_features, bias)
-        self.to(device, dtype)
+        self.to(**placement)
 
     def reset_parameters(self) -> None:
-        fresh = linear.Linear(self.in_features, self.out_features, self.bias is not None)
+        fresh = Linear(self.in_features, self.out_features, self.bias is not None)
         self.load_state_dict(fresh.state_dict())
 
 
-class Dropout(Module):
+def _padding_row(padding_idx: int, rows: int) -> int:
+    checks.require(-rows <= padding_idx < rows, f"embedding: {padding_idx=} is not in {rows} rows")
+    return padding_idx % rows
+
+
+def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
+    """Look up rows. The one at `padding_idx` gets no gradient."""
+    checks.require(weight.ndim == 2, f"embedding: the weight must be a matrix, not {weight.shape}")
+    out = module4_nn.embedding.embedding(input, weight)
+    if padding_idx is None:
+        return out
+    return out.where(input.unsqueeze(-1) != _padding_row(padding_idx, len(weight)), out.detach())
+
+
+@dataclass(eq=False, repr=False)
+class Embedding(Learner, function=embedding):
+    num_embeddings: int
+    embedding_dim: int
+    padding_idx: int | None = None
+
+    def _build(self) -> None:
+        self.weight = Parameter(randomness.normal((self.num_embeddings, self.embedding_dim)))
+        if self.padding_idx is not None:
+            self.padding_idx = _padding_row(self.padding_idx, self.num_embeddings)
+            self.weight.data[self.padding_idx] = 0
+
+
+def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    checks.within("dropout: p", p, 0, 1)
+    out = module4_nn.dropout.dropout(input, p, training)
+    return input.copy_(out) if inplace and out is not input else out
+
+
+def dropout2d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> Tensor:
+    """Drop whole channels. The first two axes are the batch and the channels."""
+    checks.within("dropout2d: p", p, 0, 1)
+    if p == 0 or not training:
+        return input
+    shape = input.shape[:2] + (1,) * (input.ndim - 2)
+    out = input * module4_nn.dropout.random_mask(shape, p, input.dtype, input.device)
+    return input.copy_(out) if inplace else out
+
+
+class Dropout(Layer, function=dropout):
+    """Its function's `training` is the module's, which `train()` and `eval()` set."""
+
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
-        super().__init__()
-        self.p, self.inplace = check_probability(p), inplace
-
-    def forward(self, input: Tensor) -> Tensor:
-        return dropout(input, self.p, self.training, self.inplace)
+        checks.within(f"{type(self).__name__}: p", p, 0, 1)
+        super().__init__(p, inplace=inplace)
 
 
-class Dropout2d(Dropout):
-    def forward(self, input: Tensor) -> Tensor:
-        return dropout2d(input, self.p, self.training, self.inplace)
+class Dropout2d(Dropout, function=dropout2d):
+    """For images, where a neighbour would give away a single pixel that was dropped."""
 
 
-class Flatten(Module):
-    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
-        super().__init__()
-        self.start_dim, self.end_dim = start_dim, end_dim
+def _flatten(input: Tensor, start_dim: int = 1, end_dim: int = -1) -> Tensor:
+    return input.flatten(start_dim, end_dim)
 
-    def forward(self, input: Tensor) -> Tensor:
-        return input.flatten(self.start_dim, self.end_dim)
+
+class Flatten(Layer, function=_flatten):
+    """Merges axes: by default, all but the batch."""
 
 
 class Identity(Module):

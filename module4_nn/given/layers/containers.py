@@ -1,29 +1,45 @@
 """Modules that only hold others. Their items are attributes, named "0", "1"... or by their keys."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
 
 from module4_nn.given.module import Module, Parameter
 
-__all__ = ["ModuleDict", "ModuleList", "ParameterList", "Sequential"]
-
 
 class _Container(Module):
-    holds: type = Module
+    _holds: type = Module
 
     def _items(self) -> dict[str, Any]:
-        return {name: part for name, part in vars(self).items() if isinstance(part, self.holds)}
-
-    def _put(self, name: str, item: Any) -> None:
-        if not isinstance(item, self.holds):
-            kinds = f"a {self.holds.__name__}, not a {type(item).__name__}"
-            raise TypeError(f"{type(self).__name__}: each item must be {kinds}")
-        if name not in self._items() and hasattr(self, name):
-            raise KeyError(f"{type(self).__name__}: {name!r} is taken; choose another key")
-        setattr(self, name, item)
+        return {name: part for name, part in vars(self).items() if isinstance(part, self._holds)}
 
     def __len__(self) -> int:
         return len(self._items())
+
+    def __setitem__(self, key: int | str, item: Any) -> None:
+        """Replace the item at a position, or set the one of a name."""
+        kind, name = type(self).__name__, key if isinstance(key, str) else list(self._items())[key]
+        if not isinstance(item, self._holds):
+            raise TypeError(f"{kind}: a {type(item).__name__} is not a {self._holds.__name__}")
+        if name not in self._items() and hasattr(self, name):
+            raise KeyError(f"{kind}: {name!r} is taken; choose another key")
+        setattr(self, name, item)
+
+
+class ModuleDict(_Container, MutableMapping[str, Any]):
+    __eq__, __hash__ = object.__eq__, object.__hash__  # Like any module, it equals only itself.
+
+    def __init__(self, modules: Any = None) -> None:
+        super().__init__()
+        self.update(modules or {})
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items())
+
+    def __getitem__(self, name: str) -> Any:
+        return self._items()[name]
+
+    def __delitem__(self, name: str) -> None:
+        delattr(self, name)
 
 
 class ModuleList(_Container):
@@ -31,14 +47,13 @@ class ModuleList(_Container):
         super().__init__()
         self.extend(modules or ())
 
-    def append(self, item: Any) -> Self:
-        self._put(str(len(self)), item)
-        return self
-
     def extend(self, items: Iterable[Any]) -> Self:
         for item in items:
-            self.append(item)
+            self[str(len(self))] = item
         return self
+
+    def append(self, item: Any) -> Self:
+        return self.extend([item])
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._items().values())
@@ -47,52 +62,21 @@ class ModuleList(_Container):
         chosen = list(self)[index]
         return type(self)().extend(chosen) if isinstance(index, slice) else chosen
 
-    def __setitem__(self, index: int, item: Any) -> None:
-        self._put(list(self._items())[index], item)
+
+class ParameterList(ModuleList):
+    _holds = Parameter
 
 
 class Sequential(ModuleList):
     """Layers that are applied in turn. Give them one by one, or as a dictionary to name them."""
 
     def __init__(self, *layers: Any) -> None:
-        named = layers[0] if len(layers) == 1 and isinstance(layers[0], Mapping) else None
-        super().__init__(layers if named is None else ())
-        for name, layer in (named or {}).items():
-            self._put(name, layer)
+        super().__init__()
+        is_named = len(layers) == 1 and isinstance(layers[0], Mapping)
+        for name, layer in layers[0].items() if is_named else enumerate(layers):
+            self[str(name)] = layer
 
     def forward(self, input: Any) -> Any:
         for layer in self:
             input = layer(input)
         return input
-
-
-class ModuleDict(_Container):
-    def __init__(self, modules: Any = None) -> None:
-        super().__init__()
-        self.update(modules or {})
-
-    def update(self, items: Any) -> None:
-        for name, item in dict(items).items():
-            self[name] = item
-
-    def keys(self) -> Iterable[str]:
-        return self._items().keys()
-
-    def values(self) -> Iterable[Any]:
-        return self._items().values()
-
-    def items(self) -> Iterable[tuple[str, Any]]:
-        return self._items().items()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._items())
-
-    def __getitem__(self, name: str) -> Any:
-        return self._items()[name]
-
-    def __setitem__(self, name: str, item: Any) -> None:
-        self._put(name, item)
-
-
-class ParameterList(ModuleList):
-    holds = Parameter

@@ -1,67 +1,87 @@
-"""Layer norm and batch norm as layers."""
+"""Layer norm and batch norm."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from module2_tensors.given.creation import ones, tensor, zeros
-from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.shapes import as_shape
 from module2_tensors.given.tensor import Tensor
-from module4_nn.given.functional.norms import batch_norm, layer_norm
-from module4_nn.given.module import Module, Parameter
+from module4_nn import norms
+from module4_nn.given.checks import require, shaped
+from module4_nn.given.module import Learner, Parameter
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "LayerNorm"]
-
-
-class LayerNorm(Module):
-    def __init__(
-        self, normalized_shape: Any, eps: float = 1e-5, elementwise_affine: bool = True,
-        bias: bool = True, device: Any = None, dtype: Any = None,
-    ) -> None:  # fmt: skip
-        super().__init__()
-        shape = as_shape([normalized_shape])
-        self.normalized_shape, self.eps, self.elementwise_affine = shape, eps, elementwise_affine
-        self.weight = Parameter(ones(shape)) if elementwise_affine else None
-        self.bias = Parameter(zeros(shape)) if elementwise_affine and bias else None
-        self.to(device, dtype)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
+RUNNING = "running_mean", "running_var", "num_batches_tracked"
 
 
-class _BatchNorm(Module):
+def layer_norm(
+    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None,
+    bias: Tensor | None = None, eps: float = 1e-5,
+) -> Tensor:  # fmt: skip
+    shape = tuple(normalized_shape)
+    fault = f"layer_norm: the last axes of {input.shape} must be {shape}"
+    require(input.shape[-len(shape) :] == shape, fault)
+    shaped("layer_norm", shape, weight=weight, bias=bias)
+    return norms.rescale(norms.layer_norm(input, len(shape), eps), weight, bias)
+
+
+@dataclass(eq=False, repr=False)
+class LayerNorm(Learner, function=layer_norm):
+    normalized_shape: Any
+    eps: float = 1e-5
+    elementwise_affine: bool = True
+    bias: Any = True
+
+    def _build(self) -> None:
+        given = self.normalized_shape
+        self.normalized_shape = shape = tuple(given) if isinstance(given, Sequence) else (given,)
+        self.weight = Parameter(ones(shape)) if self.elementwise_affine else None
+        self.bias = Parameter(zeros(shape)) if self.elementwise_affine and self.bias else None
+
+
+def batch_norm(
+    input: Tensor, running_mean: Tensor | None, running_var: Tensor | None,
+    weight: Tensor | None = None, bias: Tensor | None = None, training: bool = False,
+    momentum: Any = 0.1, eps: float = 1e-5,
+) -> Tensor:  # fmt: skip
+    name, channels = f"batch_norm of shape {input.shape}", input.size(1)
+    shaped(name, (channels,), mean=running_mean, variance=running_var, weight=weight, bias=bias)
+    require(not training or input.numel() > channels, f"{name}: too few to train on; call eval()")
+    if running_mean is None or running_var is None:
+        require(training, f"{name}: running_mean and running_var are needed unless training")
+        y, _, _ = norms.standardise(input, (0, *range(2, input.ndim)), eps)
+    else:
+        y = norms.batch_norm(input, running_mean, running_var, training, momentum, eps)
+    column = (-1,) + (1,) * (input.ndim - 2)
+    return norms.rescale(y, *(x if x is None else x.reshape(column) for x in (weight, bias)))
+
+
+@dataclass(eq=False, repr=False)
+class _BatchNorm(Learner):
     """A momentum of None weighs all batches alike. With no running averages, eval() is ignored."""
 
-    _ndims: tuple[int, ...]
-    running_mean: Tensor | None
-    running_var: Tensor | None
-    num_batches_tracked: Tensor | None
+    _ndims: ClassVar[tuple[int, ...]]
+    num_features: int
+    eps: float = 1e-5
+    momentum: Any = 0.1
+    affine: bool = True
+    track_running_stats: bool = True
 
-    def __init__(
-        self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1,
-        affine: bool = True, track_running_stats: bool = True, device: Any = None,
-        dtype: Any = None,
-    ) -> None:  # fmt: skip
-        super().__init__()
-        self.num_features, self.eps, self.momentum = num_features, eps, momentum
-        self.affine, self.track_running_stats = affine, track_running_stats
-        self.weight = Parameter(ones(num_features)) if affine else None
-        self.bias = Parameter(zeros(num_features)) if affine else None
-        buffers = {"running_mean": zeros(num_features), "running_var": ones(num_features)}
-        for name, start in (buffers | {"num_batches_tracked": tensor(0)}).items():
-            self.register_buffer(name, start if track_running_stats else None)
-        self.to(device, dtype)
+    def _build(self) -> None:
+        self.weight = Parameter(ones(self.num_features)) if self.affine else None
+        self.bias = Parameter(zeros(self.num_features)) if self.affine else None
+        starts = zeros(self.num_features), ones(self.num_features), tensor(0)
+        for name, start in zip(RUNNING, starts):
+            self.register_buffer(name, start if self.track_running_stats else None)
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.ndim not in self._ndims:
-            wanted = " or ".join(map(str, self._ndims))
-            raise ShapeError(f"{type(self).__name__}: shape {input.shape} must have {wanted} axes")
-        momentum: Any = self.momentum
-        if self.training and self.num_batches_tracked is not None:
-            batches = self.num_batches_tracked.add_(1)
+        wanted = f"{' or '.join(map(str, self._ndims))} axes"
+        require(input.ndim in self._ndims, f"{type(self).__name__}: {input.shape} needs {wanted}")
+        mean, var, batches = (getattr(self, name) for name in RUNNING)
+        momentum, training = self.momentum, self.training or not self.track_running_stats
+        if self.training and self.track_running_stats:
+            batches.add_(1)
             momentum = 1 / batches.to(input.dtype) if momentum is None else momentum
-        tensors = self.running_mean, self.running_var, self.weight, self.bias
-        training = self.training or not self.track_running_stats
-        return batch_norm(input, *tensors, training, momentum, self.eps)
+        return batch_norm(input, mean, var, self.weight, self.bias, training, momentum, self.eps)
 
 
 class BatchNorm1d(_BatchNorm):

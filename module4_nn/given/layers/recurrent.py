@@ -1,20 +1,18 @@
 """PyTorch's recurrent layers and cells: stacked, in both directions, and with its names."""
 
-from collections.abc import Callable
+import itertools
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from module2_tensors.given import compute
-from module2_tensors.given.errors import ShapeError
-from module2_tensors.given.joining import cat, stack
+from module2_tensors import recording
+from module2_tensors.given import compute, joining
 from module2_tensors.given.tensor import Tensor
-from module2_tensors.recording import detach, is_recorded, record
-from module4_nn.given.functional.basic import check_probability, dropout, linear
-from module4_nn.given.module import Module, Parameter
+from module4_nn.given import checks
+from module4_nn.given.layers.basic import dropout, linear
+from module4_nn.given.module import Learner, Parameter
 from module4_nn.initialisation import fan_in_uniform
 from module4_nn.recurrence import Cell, State, lstm_cell, rnn_cell, unroll
-
-__all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNCell"]
 
 NAMES = "weight_ih", "weight_hh", "bias_ih", "bias_hh"
 
@@ -36,127 +34,115 @@ def _unroll(cell: Cell, projected: Tensor, state: State, weight: Tensor) -> tupl
     Both terms of that sum get the same gradient. So once that of `projected` is complete, the
     weight's follows from it by one large product, in place of a small one for every step.
     """
-    if not is_recorded([weight]):
+    if not recording.is_recorded([weight]):
         return unroll(cell, projected, state, weight)
 
     def backward(grad_out: Tensor) -> list[Tensor]:
         return [grad_out, compute.contract(grad_out, "tbg", before, "tbh", "gh", like=weight)]
 
-    watched = record("recurrence", detach(projected), [projected, weight], backward)
-    outputs, last = unroll(cell, watched, state, detach(weight))
-    before = cat([detach(state[0]).unsqueeze(0), detach(outputs)[:-1]])
+    watched = recording.record("recurrence", projected.detach(), [projected, weight], backward)
+    outputs, last = unroll(cell, watched, state, weight.detach())
+    before = joining.cat([state[0].detach().unsqueeze(0), outputs.detach()[:-1]])
     return outputs, last
 
 
-# For each mode: the cell, how many gates it has, and how many tensors its state has.
-MODES: dict[str, tuple[Callable[..., State], int, int]] = {
-    "tanh": (rnn_cell, 1, 1), "relu": (_relu_cell, 1, 1),
-    "LSTM": (lstm_cell, 4, 2), "GRU": (_gru_cell, 3, 1),
-}  # fmt: skip
+PLAIN_CELLS = {"tanh": rnn_cell, "relu": _relu_cell}
+GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
 
-class _Recurrent(Module):
+@dataclass(eq=False, repr=False)
+class _Recurrent(Learner):
     """Holds a set of weights under each of some suffixes, such as "_l0_reverse"."""
 
-    mode: str
+    input_size: int
+    hidden_size: int
+    mode, nonlinearity = "RNN", "tanh"
 
-    def __init__(self, inputs: dict[str, int], size: int, bias: bool) -> None:
-        super().__init__()
-        if min(size, *inputs.values()) < 1:
-            raise ValueError(f"{type(self).__name__}: input_size and hidden_size must be positive")
-        self.input_size, self.hidden_size, self.bias = next(iter(inputs.values())), size, bias
-        rows = MODES[self.mode][1] * size
-        for suffix, width in inputs.items():
-            for name, shape in zip(NAMES, [(rows, width), (rows, size)] + [(rows,)] * 2 * bias):
-                setattr(self, name + suffix, Parameter(fan_in_uniform(shape, size)))
+    def _add_weights(self, suffix: str, inputs: int, bias: bool) -> None:
+        size, rows = self.hidden_size, GATES[self.mode] * self.hidden_size
+        checks.sizes(f"{self.mode}: input_size and hidden_size", (inputs, size), 2)
+        checks.among(f"{self.mode}: nonlinearity", self.nonlinearity, PLAIN_CELLS)
+        for name, shape in zip(NAMES, [(rows, inputs), (rows, size)] + [(rows,)] * 2 * bias):
+            setattr(self, name + suffix, Parameter(fan_in_uniform(shape, size)))
+
+    def _check(self, input: Tensor, ndim: int) -> None:
+        fits = input.ndim in (ndim - 1, ndim) and input.shape[-1] == self.input_size
+        wanted = f"{ndim} axes ({ndim - 1} with no batch), the last of size {self.input_size}"
+        checks.require(fits, f"{type(self).__name__}: shape {input.shape} must have {wanted}")
 
     def _start(self, hx: Any, input: Tensor, shape: tuple[int, ...]) -> State:
         """Return the state that the user gave, or zeros, as a tuple of tensors of this shape."""
-        count = MODES[self.mode][2]
-        if hx is None:
-            return (input.new_zeros(shape),) * count
+        count = 2 if self.mode == "LSTM" else 1
+        hx = (input.new_zeros(shape),) * count if hx is None else hx
         state = (hx,) if isinstance(hx, Tensor) else tuple(hx)
-        if (shapes := [part.shape for part in state]) != [shape] * count:
-            wanted = f"{count} of shape {shape}, for an input of shape {input.shape}"
-            raise ShapeError(f"{type(self).__name__}: the state must be {wanted}, not {shapes}")
+        shapes, wanted = [part.shape for part in state], f"{count} of shape {shape}"
+        checks.require(shapes == [shape] * count, f"{self.mode}: hx must be {wanted}, not {shapes}")
         return state
 
-    def _check(self, input: Tensor, ndim: int) -> None:
-        if input.ndim not in (ndim - 1, ndim) or input.shape[-1] != self.input_size:
-            wanted = f"{ndim} axes ({ndim - 1} with no batch), the last of size {self.input_size}"
-            raise ShapeError(f"{type(self).__name__}: shape {input.shape} must have {wanted}")
-
     def _run(self, suffix: str, x: Tensor, state: State) -> tuple[Tensor, State]:
-        """Run one set of weights along x, of shape (steps, batch, features)."""
+        """Run one set of weights along x, of shape (steps, batch, features), or with no batch."""
+        if x.ndim == 2:
+            out, state = self._run(suffix, x[:, None], tuple(part[None] for part in state))
+            return out[:, 0], tuple(part[0] for part in state)
         weight_ih, weight_hh = (getattr(self, name + suffix) for name in NAMES[:2])
         bias_ih, bias_hh = (getattr(self, name + suffix, None) for name in NAMES[2:])
         if self.mode == "GRU":
-            cell = partial(_gru_cell, bias_hh)
-            return unroll(cell, linear(x, weight_ih, bias_ih), state, weight_hh)
+            gru = partial(_gru_cell, bias_hh)
+            return unroll(gru, linear(x, weight_ih, bias_ih), state, weight_hh)
+        cell = lstm_cell if self.mode == "LSTM" else PLAIN_CELLS[self.nonlinearity]
         projected = linear(x, weight_ih, None if bias_ih is None else bias_ih + bias_hh)
-        return _unroll(MODES[self.mode][0], projected, state, weight_hh)
+        return _unroll(cell, projected, state, weight_hh)
 
 
+@dataclass(eq=False, repr=False)
 class _Cell(_Recurrent):
-    def __init__(
-        self, input_size: int, hidden_size: int, bias: bool = True, device: Any = None,
-        dtype: Any = None,
-    ) -> None:  # fmt: skip
-        super().__init__({"": input_size}, hidden_size, bias)
-        self.to(device, dtype)
+    bias: bool = True
+
+    def _build(self) -> None:
+        self._add_weights("", self.input_size, self.bias)
 
     def forward(self, input: Tensor, hx: Any = None) -> Any:
         self._check(input, 2)
-        shape = (*input.shape[:-1], self.hidden_size)
-        state = tuple(part.reshape(-1, shape[-1]) for part in self._start(hx, input, shape))
-        _, state = self._run("", input.reshape(1, -1, self.input_size), state)
-        return tuple(part.view(shape) for part in state) if state[1:] else state[0].view(shape)
+        start = self._start(hx, input, (*input.shape[:-1], self.hidden_size))
+        _, state = self._run("", input.unsqueeze(0), start)
+        return state if self.mode == "LSTM" else state[0]
 
 
+@dataclass(eq=False, repr=False)
 class _Layers(_Recurrent):
-    def __init__(
-        self, input_size: int, hidden_size: int, num_layers: int = 1, bias: bool = True,
-        batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False,
-        *, device: Any = None, dtype: Any = None,
-    ) -> None:  # fmt: skip
-        if num_layers < 1:
-            raise ValueError(f"{type(self).__name__}: num_layers={num_layers} must be positive")
-        ways = self._ways = ("", "_reverse") if bidirectional else ("",)
-        widths = [input_size] + [hidden_size * len(ways)] * (num_layers - 1)
-        inputs = {f"_l{n}{way}": width for n, width in enumerate(widths) for way in ways}
-        super().__init__(inputs, hidden_size, bias)
-        self.num_layers, self.batch_first = num_layers, batch_first
-        self.dropout, self.bidirectional = check_probability(dropout), bidirectional
-        self.to(device, dtype)
+    num_layers: int = 1
+    bias: bool = True
+    batch_first: bool = False
+    dropout: float = 0.0
+    bidirectional: bool = False
+
+    def _build(self) -> None:
+        checks.within(f"{self.mode}: num_layers", self.num_layers, 1)
+        checks.within(f"{self.mode}: dropout", self.dropout, 0, 1)
+        self._ways = ("", "_reverse") if self.bidirectional else ("",)
+        for layer, way in itertools.product(range(self.num_layers), self._ways):
+            inputs = self.hidden_size * len(self._ways) if layer else self.input_size
+            self._add_weights(f"_l{layer}{way}", inputs, self.bias)
 
     def flatten_parameters(self) -> None:
         """Do nothing: only cuDNN wants its weights in one block."""
 
     def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
         self._check(input, 3)
-        x = input.transpose(0, 1) if self.batch_first and input.ndim == 3 else input
-        if not len(x):
-            raise ShapeError(f"{type(self).__name__}: an input of {input.shape} has no steps")
-        runs, batch = self.num_layers * len(self._ways), x.shape[1:-1]  # `batch` may be ().
-        starts = self._start(hx, input, (runs, *batch, self.hidden_size))
-        x, ends = x if batch else x.unsqueeze(1), list[State]()
+        time = 1 if self.batch_first and input.ndim == 3 else 0
+        x, runs, ends = input.transpose(0, time), self.num_layers * len(self._ways), list[State]()
+        checks.require(len(x), f"{self.mode}: an input of shape {input.shape} has no steps")
+        starts = self._start(hx, input, (runs, *x.shape[1:-1], self.hidden_size))
         for layer in range(self.num_layers):
             x, outputs = dropout(x, self.dropout, self.training and layer > 0), []
             for way in self._ways:
-                state = tuple(part[len(ends)].view(x.shape[1], self.hidden_size) for part in starts)
+                state = tuple(part[len(ends)] for part in starts)
                 out, state = self._run(f"_l{layer}{way}", x.flip(0) if way else x, state)
                 outputs.append(out.flip(0) if way else out)
                 ends.append(state)
-            x = cat(outputs, 2) if self.bidirectional else out
-        last = tuple(stack(parts).view(starts[0].shape) for parts in zip(*ends))
-        x = x[:, 0] if not batch else x.transpose(0, 1) if self.batch_first else x
-        return x, last if last[1:] else last[0]
-
-
-def _plain(nonlinearity: str) -> str:
-    if nonlinearity not in ("tanh", "relu"):
-        raise ValueError(f"RNN: nonlinearity must be 'tanh' or 'relu', not {nonlinearity!r}")
-    return nonlinearity
+            x = joining.cat(outputs, -1) if self.bidirectional else out
+        last = tuple(joining.stack(parts) for parts in zip(*ends))
+        return x.transpose(0, time), last if self.mode == "LSTM" else last[0]
 
 
 class RNN(_Layers):
@@ -164,17 +150,13 @@ class RNN(_Layers):
         self, input_size: int, hidden_size: int, num_layers: int = 1, nonlinearity: str = "tanh",
         *args: Any, **options: Any,
     ) -> None:  # fmt: skip
-        self.mode = self.nonlinearity = _plain(nonlinearity)
+        self.nonlinearity = nonlinearity
         super().__init__(input_size, hidden_size, num_layers, *args, **options)
 
 
+@dataclass(eq=False, repr=False)
 class RNNCell(_Cell):
-    def __init__(
-        self, input_size: int, hidden_size: int, bias: bool = True, nonlinearity: str = "tanh",
-        **options: Any,
-    ) -> None:  # fmt: skip
-        self.mode = self.nonlinearity = _plain(nonlinearity)
-        super().__init__(input_size, hidden_size, bias, **options)
+    nonlinearity: str = "tanh"
 
 
 class LSTM(_Layers):

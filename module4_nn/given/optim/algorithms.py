@@ -6,36 +6,14 @@ from typing import Any
 from module0_operators.given.primitives import divide, sqrt
 from module2_tensors.given import compute
 from module2_tensors.given.tensor import Tensor
-from module4_nn.given.optim.optimizer import Group, Optimizer
-from module4_nn.momentum import decayed, momentum_direction
+from module4_nn.given.optim.optimizer import Group, Numbers, Optimizer
+from module4_nn.momentum import momentum_direction
 from module4_nn.optimisers import adam_update, blend_square, sgd_update, warmth
-
-__all__ = ["SGD", "Adadelta", "Adam", "AdamW", "RMSprop"]
-
-Numbers = dict[str, Tensor]
-
-
-def _plus_decay(grad: float, weight: float, weight_decay: float) -> float:
-    return grad + weight_decay * weight
-
-
-def _over_root(grad: float, square: float, eps: float) -> float:
-    return divide(grad, sqrt(square) + eps)
-
-
-def _in_units_of_steps(grad: float, square: float, step_square: float, eps: float) -> float:
-    return divide(sqrt(step_square + eps), sqrt(square + eps)) * grad
-
-
-def _with_decay(p: Tensor, grad: Tensor, group: Group, numbers: Numbers) -> Tensor:
-    return compute.map(_plus_decay, grad, p, numbers["decay"]) if group["weight_decay"] else grad
-
-
-def _common(group: Group, **others: float) -> dict[str, float]:
-    return {"lr": group["lr"], "decay": group["weight_decay"], **others}
 
 
 class SGD(Optimizer):
+    _memories = ("momentum_buffer",)
+
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, momentum: float = 0, dampening: float = 0,
         weight_decay: float = 0, nesterov: bool = False,
@@ -45,15 +23,10 @@ class SGD(Optimizer):
         motion = {"momentum": momentum, "dampening": dampening, "nesterov": nesterov}
         super().__init__(params, {"lr": lr, "weight_decay": weight_decay, **motion})
 
-    def _memories(self, group: Group) -> list[str]:
-        return ["momentum_buffer"] if group["momentum"] else []
-
     def _numbers(self, group: Group, step: int) -> dict[str, float]:
-        kept = 1 - group["dampening"] if step > 1 else 1
-        return _common(group, momentum=group["momentum"], kept=kept)
+        return {"momentum": group["momentum"], "kept": 1 - group["dampening"] if step > 1 else 1}
 
     def _update(self, p: Tensor, grad: Tensor, group: Group, numbers: Numbers) -> None:
-        grad = _with_decay(p, grad, group, numbers)
         if group["momentum"]:
             grad = grad * numbers["kept"] if group["dampening"] else grad
             velocity = self.state[p]["momentum_buffer"]
@@ -64,6 +37,8 @@ class SGD(Optimizer):
 class Adam(Optimizer):
     """`fused` changes nothing, as there is one implementation; `jit` is what fuses it."""
 
+    _memories = "exp_avg", "exp_avg_sq"
+
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8, weight_decay: float = 0, *, fused: bool | None = None,
@@ -72,21 +47,13 @@ class Adam(Optimizer):
         decay = {"weight_decay": weight_decay, "decoupled_weight_decay": decoupled_weight_decay}
         super().__init__(params, {"lr": lr, "betas": betas, "eps": eps, **decay})
 
-    def _memories(self, group: Group) -> list[str]:
-        return ["exp_avg", "exp_avg_sq"]
-
     def _numbers(self, group: Group, step: int) -> dict[str, float]:
         rate1, rate2 = 1 - group["betas"][0], 1 - group["betas"][1]
         warmths = {"warmth1": warmth(rate1, step), "warmth2": warmth(rate2, step)}
-        return _common(group, eps=group["eps"], rate1=rate1, rate2=rate2, **warmths)
+        return {"eps": group["eps"], "rate1": rate1, "rate2": rate2, **warmths}
 
     def _update(self, p: Tensor, grad: Tensor, group: Group, numbers: Numbers) -> None:
-        if group["decoupled_weight_decay"] and group["weight_decay"]:
-            compute.map(decayed, p, numbers["lr"], numbers["decay"], out=p)
-        else:
-            grad = _with_decay(p, grad, group, numbers)
-        settings = {name: number for name, number in numbers.items() if name != "decay"}
-        adam_update(p, grad, self.state[p]["exp_avg"], self.state[p]["exp_avg_sq"], **settings)
+        adam_update(p, grad, self.state[p]["exp_avg"], self.state[p]["exp_avg_sq"], **numbers)
 
 
 class AdamW(Adam):
@@ -97,7 +64,13 @@ class AdamW(Adam):
         super().__init__(params, lr, betas, eps, weight_decay, decoupled_weight_decay=True)
 
 
+def _over_root(grad: float, square: float, eps: float) -> float:
+    return divide(grad, sqrt(square) + eps)
+
+
 class RMSprop(Optimizer):
+    _memories = "square_avg", "momentum_buffer"
+
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8,
         weight_decay: float = 0, momentum: float = 0,
@@ -105,38 +78,35 @@ class RMSprop(Optimizer):
         settings = {"alpha": alpha, "eps": eps, "weight_decay": weight_decay, "momentum": momentum}
         super().__init__(params, {"lr": lr, **settings})
 
-    def _memories(self, group: Group) -> list[str]:
-        return ["square_avg", "momentum_buffer"] if group["momentum"] else ["square_avg"]
-
     def _numbers(self, group: Group, step: int) -> dict[str, float]:
-        return _common(group, rate=1 - group["alpha"], eps=group["eps"], momentum=group["momentum"])
+        return {"rate": 1 - group["alpha"], "eps": group["eps"], "momentum": group["momentum"]}
 
     def _update(self, p: Tensor, grad: Tensor, group: Group, numbers: Numbers) -> None:
-        grad, state = _with_decay(p, grad, group, numbers), self.state[p]
-        compute.map(
-            blend_square, state["square_avg"], grad, numbers["rate"], out=state["square_avg"]
-        )
-        step = compute.map(_over_root, grad, state["square_avg"], numbers["eps"])
+        state, square = self.state[p], self.state[p]["square_avg"]
+        compute.map(blend_square, square, grad, numbers["rate"], out=square)
+        step = compute.map(_over_root, grad, square, numbers["eps"])
         if group["momentum"]:
             step = momentum_direction(state["momentum_buffer"], step, numbers["momentum"], False)
         sgd_update(p, step, numbers["lr"])
 
 
+def _in_units_of_steps(grad: float, square: float, step_square: float, eps: float) -> float:
+    return divide(sqrt(step_square + eps), sqrt(square + eps)) * grad
+
+
 class Adadelta(Optimizer):
+    _memories = "square_avg", "acc_delta"
+
     def __init__(
         self, params: Iterable[Any], lr: float = 1.0, rho: float = 0.9, eps: float = 1e-6,
         weight_decay: float = 0,
     ) -> None:  # fmt: skip
         super().__init__(params, {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay})
 
-    def _memories(self, group: Group) -> list[str]:
-        return ["square_avg", "acc_delta"]
-
     def _numbers(self, group: Group, step: int) -> dict[str, float]:
-        return _common(group, rate=1 - group["rho"], eps=group["eps"])
+        return {"rate": 1 - group["rho"], "eps": group["eps"]}
 
     def _update(self, p: Tensor, grad: Tensor, group: Group, numbers: Numbers) -> None:
-        grad = _with_decay(p, grad, group, numbers)
         square, step_square = self.state[p]["square_avg"], self.state[p]["acc_delta"]
         compute.map(blend_square, square, grad, numbers["rate"], out=square)
         step = compute.map(_in_units_of_steps, grad, square, step_square, numbers["eps"])

@@ -1,0 +1,99 @@
+"""Attention, with PyTorch's masks and arguments."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from module2_tensors.given import creation, errors
+from module2_tensors.given.tensor import Tensor
+from module4_nn import attention, initialisation
+from module4_nn.given.checks import require, shaped
+from module4_nn.given.layers.basic import Linear, dropout, linear
+from module4_nn.given.module import Learner, Parameter
+
+Mask = Tensor | None
+
+
+def _additive(mask: Tensor, query: Tensor, hides: bool) -> Tensor:
+    """Return a mask as numbers to add to the scores. `hides` is the truth value that hides."""
+    if mask.dtype.is_floating_point:
+        return mask.to(query.dtype)
+    if mask.dtype != "bool":
+        raise errors.DTypeError(f"attention: a mask must be bool or floats, not {mask.dtype}")
+    return query.new_zeros(()).masked_fill(mask == hides, -math.inf)
+
+
+def _weights(query: Tensor, key: Tensor, masks: list[Mask], hides: bool) -> Tensor:
+    """Return the attention weights. A query from which every key is hidden gets zeros, not NaN."""
+    penalties = [_additive(mask, query, hides) for mask in masks if mask is not None]
+    if not penalties:
+        return attention.attention_weights(query, key)
+    total = sum(penalties[1:], penalties[0])
+    is_blind = (total == -math.inf).all(-1, keepdim=True)
+    weights = attention.attention_weights(query, key, total.masked_fill(is_blind, 0))
+    return weights.masked_fill(is_blind, 0)
+
+
+def scaled_dot_product_attention(
+    query: Tensor, key: Tensor, value: Tensor, attn_mask: Mask = None, dropout_p: float = 0.0,
+    is_causal: bool = False, *, scale: float | None = None,
+) -> Tensor:  # fmt: skip
+    """Average the values by attention. A True in the mask shows."""
+    shaped("attention", (*key.shape[:-2], value.size(-2), query.size(-1)), key=key)
+    query = query if scale is None else query * (scale * math.sqrt(query.shape[-1]))
+    if not is_causal:
+        return dropout(_weights(query, key, [attn_mask], hides=False), dropout_p) @ value
+    require(attn_mask is None, "attention: give either attn_mask or is_causal=True, not both")
+    mask = attention.causal_mask(query.size(-2), key.size(-2), query.dtype, query.device)
+    return dropout(attention.attention_weights(query, key, mask), dropout_p) @ value
+
+
+@dataclass(eq=False, repr=False)
+class MultiheadAttention(Learner):
+    """Here, and in the Transformer's layers, a True in a mask hides."""
+
+    embed_dim: int
+    num_heads: int
+    dropout: float = 0.0
+    bias: bool = True
+    _: KW_ONLY
+    batch_first: bool = False
+
+    def _build(self) -> None:
+        width, num_heads = self.embed_dim, self.num_heads
+        fits = 0 < num_heads <= width and width % num_heads == 0
+        require(fits, f"MultiheadAttention: {num_heads=} must divide embed_dim={width}")
+        self.in_proj_weight = Parameter(initialisation.xavier_uniform((3 * width, width)))
+        self.in_proj_bias = Parameter(creation.zeros(3 * width)) if self.bias else None
+        self.out_proj = Linear(width, width, self.bias)
+        self.out_proj.bias = Parameter(creation.zeros(width)) if self.bias else None
+
+    def forward(
+        self, query: Tensor, key: Tensor, value: Tensor, key_padding_mask: Mask = None,
+        need_weights: bool = True, attn_mask: Mask = None, average_attn_weights: bool = True,
+        is_causal: bool | None = False,
+    ) -> tuple[Tensor, Any]:  # fmt: skip
+        """Return the output and the weights. `is_causal` only describes `attn_mask`."""
+        name, time = "MultiheadAttention", -2 if self.batch_first else 0  # The axis of the steps.
+        require(attn_mask is not None or not is_causal, f"{name}: is_causal needs its attn_mask")
+        q, k, v = inputs = [x.transpose(time, -2) for x in (query, key, value)]
+        fits = q.ndim <= 3 and q.shape[:-2] == k.shape[:-2] and k.shape == v.shape
+        require(fits, f"{name}: shapes {query.shape}, {key.shape} and {value.shape} do not fit")
+        biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
+        projected = map(linear, inputs, self.in_proj_weight.chunk(3), biases)
+        q, k, v = (attention.split_heads(x, self.num_heads) for x in projected)
+
+        pairs = q.size(-2), k.size(-2)
+        if attn_mask is not None and attn_mask.ndim != 2:  # One for each example and head.
+            shaped(name, (math.prod(q.shape[:-2]), *pairs), attn_mask=attn_mask)
+            attn_mask = attn_mask.unflatten(0, q.shape[:-2])
+        else:
+            shaped(name, pairs, attn_mask=attn_mask)
+        shaped(name, (*k.shape[:-3], k.size(-2)), key_padding_mask=key_padding_mask)
+        padding = None if key_padding_mask is None else key_padding_mask[..., None, None, :]
+        weights = _weights(q, k, [attn_mask, padding], hides=True)
+        weights = dropout(weights, self.dropout, self.training)
+        out = self.out_proj(attention.merge_heads(weights @ v).transpose(time, -2))
+        if not need_weights:
+            return out, None
+        return out, weights.mean(-3) if average_attn_weights else weights
