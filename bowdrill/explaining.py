@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from textwrap import indent
+from textwrap import fill, indent
 from typing import Any
 
 import numpy as np
 from rich.filesize import decimal
 
-from bowdrill.drawing import Box, side_by_side
 from bowdrill.undoing import undone
 from module0_operators.given.expression import steps
 from module2_tensors.given.replay import Recording
@@ -18,6 +17,8 @@ from module3_kernels.given.kernel import Kernel, kernel_for
 from module3_kernels.given.lazy_backend import LazyBackend
 from module3_kernels.given.runtime import Program, runtime_for
 from module3_kernels.simplify import live_nodes
+
+MOST_BOXES = 40  # Any more could not be read.
 
 
 def bytes_moved(kernel: Kernel) -> int:
@@ -36,17 +37,18 @@ def _label(kernel: Kernel) -> str:
     return " ".join(word for word in dict.fromkeys(words) if word != "map") or "copy"
 
 
-def _boxes(kernels: Sequence[Kernel]) -> list[Box]:
-    made_by = {store.node: n for n, kernel in enumerate(kernels) for store in kernel.stores}
-    return [
-        Box(
-            _label(kernel),
-            decimal(bytes_moved(kernel)),
-            "matmul" if kernel.matmul else "reduce" if kernel.root.combine else "map",
-            sorted({made_by[node] for node in kernel.sources if node in made_by}),
-        )
-        for kernel in kernels
-    ]
+def _diagram(kernels: Sequence[Kernel]) -> Any:
+    from bowdrill.pictures.diagrams import Diagram
+
+    shown = dict(enumerate(kernels[:MOST_BOXES]))
+    made_by = {store.node: n for n, kernel in shown.items() for store in kernel.stores}
+    arrows = {(made_by[node], n) for n in shown for node in shown[n].sources if node in made_by}
+    labels = {
+        n: f"{fill(_label(kernel), 22, max_lines=2)}\n{decimal(bytes_moved(kernel))}"
+        for n, kernel in shown.items()
+    }
+    kinds = {n: 2 if one.matmul else int(bool(one.root.combine)) for n, one in shown.items()}
+    return Diagram(sorted(arrows), labels or {0: "nothing"}, kinds)
 
 
 def _cost(kernels: Sequence[Kernel]) -> str:
@@ -90,8 +92,13 @@ class Explanation:
         return "\n".join(lines)
 
     def _repr_png_(self) -> bytes:
+        from bowdrill.pictures.diagrams import side_by_side
+
+        is_cut = len(self.operations) > MOST_BOXES
+        title = f"At most the first {MOST_BOXES} kernels are shown" if is_cut else ""
         graphs = {"Eager": self.operations, "Fused": self.kernels}
-        return side_by_side({f"{name}: {_cost(k)}": _boxes(k) for name, k in graphs.items()})
+        diagrams = {f"{name}: {_cost(k)}": _diagram(k) for name, k in graphs.items()}
+        return side_by_side(title, diagrams)._repr_png_()
 
 
 def explain(function: Callable[..., Any], *tensors: Any) -> Explanation:

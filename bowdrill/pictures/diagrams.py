@@ -130,3 +130,13 @@ def boxes(
     picture, axes = blank(title, height=0.5 + diagram.height(down))
     diagram.draw(axes, down)
     return picture
+
+
+def side_by_side(title: str, diagrams: Mapping[str, Diagram]) -> Picture:
+    """Draw diagrams that run downwards, each under its heading."""
+    height = 0.8 + max(diagram.height(True) for diagram in diagrams.values())
+    picture, panels = blank(title, 1, len(diagrams), height=height)
+    for axes, (heading, diagram) in zip(panels, diagrams.items()):
+        diagram.draw(axes, True, WIDTH / len(diagrams))
+        axes.set_title(heading, fontsize=10)
+    return picture

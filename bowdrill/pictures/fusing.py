@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from bowdrill.pictures.canvas import WIDTH, Picture, blank
-from bowdrill.pictures.diagrams import Diagram
+from bowdrill.pictures.canvas import Picture
+from bowdrill.pictures.diagrams import Diagram, side_by_side
 
 
 def fusion(title: str, function: Callable[..., Any], *tensors: Any) -> Picture:
@@ -34,13 +34,8 @@ def fusion(title: str, function: Callable[..., Any], *tensors: Any) -> Picture:
     texts = {n: "\n".join(work[node] for node in members) for n, members in enumerate(inside)}
     after = Diagram(list(dict.fromkeys(joins)), inputs | texts, {n: n for n in texts})
 
-    height = 0.8 + max(before.height(True), after.height(True))
-    picture, (left, right) = blank(title, 1, 2, height=height)
-    sides = (left, before, len(work), "operation"), (right, after, len(kernels), "kernel")
-    for axes, diagram, count, noun in sides:
-        diagram.draw(axes, True, WIDTH / 2)
-        axes.set_title(f"{count} {noun}{'s' * (count != 1)}", fontsize=10)
-    return picture
+    sides = (before, len(work), "operation"), (after, len(kernels), "kernel")
+    return side_by_side(title, {f"{n} {noun}{'s' * (n != 1)}": one for one, n, noun in sides})
 
 
 def _capture(function: Callable[..., Any], tensors: Any) -> tuple[list[Any], dict[Any, str]]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import bowdrill
 from bowdrill.testing import expect
 from bowdrill.testing.parity import (
     Case,
@@ -150,3 +151,14 @@ def test_an_optimisers_state_carries_on_in_the_other_library(make, from_pytorch)
         step(source, first, [3, 1])
         step(target, second, [3, 1])
         expect(q, p, atol=1e-6)
+
+
+def test_a_scheduler_s_state_carries_its_arguments():
+    def make(step_size, gamma):
+        optimizer = bowdrill.optim.SGD([bowdrill.ones(1, requires_grad=True)], 1.0)
+        return bowdrill.optim.lr_scheduler.StepLR(optimizer, step_size, gamma)
+
+    scheduler = make(7, 0.9)
+    scheduler.load_state_dict(make(1, 0.5).state_dict())
+    scheduler.step()
+    assert (scheduler.step_size, scheduler.gamma, scheduler.get_last_lr()) == (1, 0.5, [0.5])
