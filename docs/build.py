@@ -20,7 +20,15 @@ from bowdrill.lessons.running import Output
 
 DOCS = Path(__file__).parent
 FOR_STUDENTS = ["students", "commands", "pictures"]
-FOR_TEACHERS = ["instructors", "releasing", "grading", "settings", "adding-a-task"]
+FOR_TEACHERS = [
+    "instructors",
+    "releasing",
+    "grading",
+    "settings",
+    "gradescope",
+    "nbgrader",
+    "adding-a-task",
+]
 FRONT = ["nn", "nn.functional", "nn.init", "nn.utils", "optim", "optim.lr_scheduler", "utils.data"]
 
 

@@ -1,0 +1,1 @@
+"""Gradescope: `packing` makes the zip, `needs` measures it, and `results` runs in it."""

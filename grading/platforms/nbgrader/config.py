@@ -1,0 +1,39 @@
+"""Fits our parts into nbgrader. A course folder's nbgrader_config.py calls `configure`."""
+
+import os
+import shutil
+import sysconfig
+from typing import Any
+
+from nbgrader.apps import api, autogradeapp
+from nbgrader.exchange import default
+from nbgrader.utils import ignore_patterns
+
+from grading.platforms.nbgrader.autograding import Autograde
+from grading.platforms.nbgrader.exporting import Export
+
+LITTER = [".git", ".venv", ".hypothesis", ".pytest_cache", "runs"]
+
+
+class Collect(default.ExchangeCollect):
+    def do_copy(self, src: str, dest: str, log: Any = None) -> None:
+        """Leave links behind. nbgrader follows them, as the instructor, wherever they point."""
+        course = self.coursedir
+        unwanted = ignore_patterns(course.ignore, course.include, course.max_file_size, self.log)
+
+        def left(folder: str, names: list[str]) -> list[str]:
+            links = [name for name in names if os.path.islink(os.path.join(folder, name))]
+            return links + unwanted(folder, names)
+
+        shutil.copytree(src, dest, ignore=left)
+
+
+def configure(c: Any) -> None:
+    # nbgrader starts `alembic` by name, which works only in an environment that is activated.
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    c.CourseDirectory.setdefault("course_id", "bowdrill")
+    c.CourseDirectory.ignore.extend(LITTER)
+    c.ExchangeFactory.collect = Collect
+    c.ExportApp.plugin_class = Export
+    # No setting chooses this class, and no hook runs before it skips work that has no notebook.
+    autogradeapp.Autograde = api.Autograde = Autograde
