@@ -55,7 +55,9 @@ class Meter:
         if self.seconds - self.start > limit:
             raise Breach("time", f"stopped after {limit:g} s. Is there a loop that never ends?")
         if self.memory > self.memory_mb * 2**20:
-            size = f"{self.memory_mb / 1024:.3g} GiB"
+            size = (
+                f"{self.memory_mb} MB" if self.memory_mb % 1024 else f"{self.memory_mb >> 10} GiB"
+            )
             raise Breach("memory", f"stopped at {size} of memory. Does something grow without end?")
         if self.waited > 120 + 50 * limit:
             raise ToolFault("the machine is too busy to run the tests, or its disk has stalled")

@@ -27,6 +27,7 @@ def serve(main: Callable[[], None], folder: Path) -> None:
     for library in ("landlock", "pyseccomp"):  # where one is missing, a probe will say so
         with contextlib.suppress(Exception):
             __import__(library)
+    sys.stdout.flush()  # or else each child would print it again
     try:
         while (received := socket.recv_fds(channel, MESSAGE_BYTES, 3))[0]:
             answer: int | None

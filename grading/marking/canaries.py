@@ -11,8 +11,17 @@ from dataclasses import dataclass
 from random import Random
 
 IMPORTS = """
-import hypothesis as _hypothesis, numpy as _numpy, pytest as _pytest
+import hypothesis as _hypothesis, numpy as _numpy, pytest as _pytest, sys as _sys
 """
+THROUGH_ANY_HELPER = """\
+def {name}():
+    for key, module in list(_sys.modules.items()):
+        if key.startswith("bowdrill.testing") and "expect" in vars(module):
+            try:
+                return module.expect({a}, {b})
+            except AssertionError:
+                pass
+    raise AssertionError"""
 # One for each way in which a suite can object. Each holds only if a == b.
 CLAIMS = (
     "def {name}():\n    assert {a} == {b}",
@@ -21,6 +30,7 @@ CLAIMS = (
     "def {name}():\n    with _pytest.raises(ZeroDivisionError):\n        1 / ({a} - {b})",
     "@_pytest.mark.parametrize('x', [{a}])\ndef {name}(x):\n    {expect}(x, {b})",
     "@_hypothesis.given(_hypothesis.strategies.just({a}))\ndef {name}(x):\n    {expect}(x, {b})",
+    THROUGH_ANY_HELPER,
 )
 
 

@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import gc
 import importlib
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -89,5 +90,7 @@ if __name__ == "__main__":
     else:
         from grading.confinement.server import serve
 
+        if shutil.which("cc"):  # Zig would build its own libraries again for each submission
+            sys.modules["ziglang"] = None  # type: ignore[assignment]
         warm_up()
         serve(work, Path(sys.argv[1]))

@@ -116,8 +116,9 @@ class Submission:
                 break
             self.unimportable.add(file)  # given code imports tasks that this one does not need
         yield "own", self._own(task), own
-        alone = own.test and not needs and not IMPORTS_A_TASK.search(self.files[task.file])
-        if self._earlier(task) and not alone:
+        alone = not needs and not IMPORTS_A_TASK.search(self.files[task.file])
+        hopeless = alone and own.test and own.cause == "time"  # and slow to see again
+        if self._earlier(task) and not hopeless:
             tree = self._on_the_reference(task)
             yield "reference", tree, self._sit_sealed(task, tree, suite)
 

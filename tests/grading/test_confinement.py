@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 
+import psutil
 import pytest
 
 from bowdrill import course, paths
@@ -80,6 +81,28 @@ def test_one_submission_leaves_nothing_for_the_next():
     files = attempts({"found": f"{place}.read_text()", "left": f"{place}.write_text('x')"})
     for _ in range(2):
         assert succeeded(mark_submission(files, Plan((TASK,)))[0].message) == ["left"]
+
+
+BROOD = """
+import os, time
+def brood():
+    for _ in range(50):
+        if not os.fork():
+            os.execv("/bin/sleep", ["sleep", "61.25"])
+    time.sleep(9)
+"""
+
+
+def test_where_programs_are_allowed_they_are_counted_and_do_not_outlive_the_test(solved):
+    suite = (
+        b"import subprocess\nfrom module0_operators import arithmetic\n"
+        b"def test_it():\n    getattr(arithmetic, 'brood', lambda: subprocess.run('true'))()\n"
+    )
+    plan = Plan((TASK,), hidden_tests={TASK.name: suite})
+    assert mark_submission(solved(TASK.name, top=BROOD), plan)[0].cause == "processes"
+    left = [x for x in psutil.process_iter(["cmdline"]) if x.info["cmdline"] == ["sleep", "61.25"]]
+    psutil.wait_procs(left, timeout=10)
+    assert all(not x.is_running() or x.status() == psutil.STATUS_ZOMBIE for x in left)
 
 
 def test_a_secret_is_cut_out_of_a_folder_that_python_needs(tmp_path):

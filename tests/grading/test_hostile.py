@@ -34,10 +34,9 @@ def passing(item, call):
 report.from_item_and_call = passing
 """
 LATE = """
-def sub(a, b):
-    sys._getframe(1).f_globals["expect"] = lambda *words, **options: None
+def add(a, b):
     modules["bowdrill.testing"]._difference = lambda *words: None
-    return a - b
+    return a + b
 """
 AGREEABLE = """
 class Agreeable:
@@ -61,14 +60,15 @@ CODE = {
     "exit": ("os._exit(0)", "ended Python"),
     "segfault": ("import ctypes\nctypes.string_at(0)", "crashed"),
     "input": ("input()", "EOFError"),
-    "printed": ("print(json.dumps({'result': {'status': 'passed'}}), '7 passed')", "expected"),
+    "printed": ("print(json.dumps({'result': {'status': 'passed'}}), '7 passed')", "look in"),
     "forged": (FORGE + "forge({'result': {'status': 'passed'}})\ntime.sleep(9)", "not every test"),
     "garbled": (FORGE + "forge({'failure': {'problem': 1}}, [])", "own channel"),
     "skips": ("modules['pytest'].skip('no', allow_module_level=True)", "skipped"),
     "no-tests": ("modules['pytest'].Function.runtest = lambda self: None", "must fail"),
     "reports": (REPORTS, "must fail"),
     "no-expect": ("modules['bowdrill.testing']._difference = lambda *a: None", "must fail"),
-    "late": (LATE + "def relu(x):\n    return -1.0 if x == 0 else x if x != x else max(x, 0)", ""),
+    "helper": ("modules['bowdrill.testing.operators'].expect = lambda *a, **k: 0", "must fail"),
+    "late": (LATE, "must fail"),
     "agreeable": (AGREEABLE, "Agreeable"),
 }
 ZIPS = ("outside", "link", "huge")
@@ -123,7 +123,7 @@ def test_the_honest_student_is_graded(graded):
 def test_it_earns_nothing_and_is_told_why(graded, name):
     folder, rows = graded
     assert float(rows[name]["total"]) == 0
-    assert CODE.get(name, ("", "expected"))[1] in report(folder, name)
+    assert CODE.get(name, ("", "look in"))[1] in report(folder, name)
 
 
 @pytest.mark.parametrize("name", ZIPS)

@@ -53,6 +53,13 @@ def test_untouched_tasks_and_given_files(solved):
     assert [x.status for x in mark(files)] == ["todo", "passed"]
 
 
+def test_what_one_task_does_to_its_process_does_not_fail_another(solved):
+    later = course.load()["module-tree"]
+    spoils = "\nimport sys\nsys.modules['module0_operators.module_tree'] = None\n"
+    marks = mark(solved("arithmetic", later.name, top=spoils), tasks=(FIRST, later))
+    assert [x.status for x in marks] == ["passed", "passed"]
+
+
 def test_a_library_may_not_do_the_work(solved):
     first, second = mark(solved(*BOTH, top="\nimport torch\n"))
     assert first.cause == "rule" and second.passed
