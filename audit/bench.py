@@ -24,20 +24,30 @@ class Bench:
         warm_up(self.tree)
 
     def run(
-        self, variant: Variant, settings: Settings, suite: Task | None = None, alone: bool = False
+        self,
+        variant: Variant,
+        settings: Settings,
+        suite: Task | None = None,
+        alone: bool = False,
+        file: Path | None = None,
     ) -> Result:
-        """Run the variant's suite, or another. If `alone`, only its prerequisites are solved."""
+        """Run the variant's suite, or another. If `alone`, only its prerequisites are solved.
+
+        A `file` of tests takes the place of the suite's own.
+        """
         task = suite or variant.task
         needed = {other.file for other in course.with_prerequisites([task])}
         unsolved = {file: stub for file, stub in self.stubs.items() if alone and file not in needed}
         self._write(self.files | unsolved | {variant.task.file: variant.source})
         progress = Progress(self.tree, settings.seed)
         progress.common += ["audit", alone, settings.time_limit, settings.explain]
+        if file:  # it may use any task
+            progress.common += [file.read_text(encoding="utf-8"), progress.digests]
         if self.resume and (known := progress.recall(task)):
             return known
         supervisor = ForkingSupervisor(self.tree, settings)
         try:
-            result = supervisor.run(task, paths.PROJECT / task.suite)
+            result = supervisor.run(task, file or paths.PROJECT / task.suite)
             if result.status == "passed" and settings.explain:  # right code must match no diagnosis
                 found = supervisor.diagnose(task, Failure("", test="none"))
                 result = dataclasses.replace(result, diagnosis=found.name if found else None)

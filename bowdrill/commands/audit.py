@@ -11,7 +11,9 @@ from bowdrill import course, paths
 from bowdrill.console import positive
 from bowdrill.errors import UsageError
 
-MEASURES = ("mistakes", "shortcuts", "fresh", "alternatives", "reference", "mutants", "class")
+MEASURES = (
+    "mistakes", "shortcuts", "fresh", "alternatives", "reference", "mutants", "milestones", "class",
+)  # fmt: skip
 CLASS_SIZE = 300
 
 
@@ -32,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not (paths.PROJECT / "audit").is_dir():
         raise UsageError("The catalogue is only in a clone of Bowdrill. Run this there.")
+    from audit import milestones
     from audit.bench import Bench
     from audit.measures import BAD, trials
     from bowdrill.checking.supervisor import Settings
@@ -46,9 +49,12 @@ def run(arguments: argparse.Namespace) -> int:
 
         count = arguments.sample or CLASS_SIZE
         return int(not cohort.audit(tasks, count, arguments.seed, arguments.resume))
-    chosen = [trial for task in tasks for trial in trials(arguments.measure, task)]
+    if arguments.measure == "milestones":
+        chosen = [trial for task in tasks for trial in milestones.trials(task)]
+    else:
+        chosen = [trial for task in tasks for trial in trials(arguments.measure, task)]
     if not chosen:
-        raise UsageError(f"These tasks have no {arguments.measure} in audit/catalogue.")
+        raise UsageError(f"These tasks have no {arguments.measure} to try.")
     available = len(chosen)
     if arguments.sample:  # A larger sample begins with a smaller one, so it can resume from it.
         chosen.sort(key=lambda trial: random.Random(f"{arguments.seed} {trial.variant}").random())

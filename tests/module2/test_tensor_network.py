@@ -7,6 +7,7 @@ from bowdrill.testing.operators import forbid
 from bowdrill.testing.tensors import counting_calls, expect_gradients, numeric_gradient, tensor_of
 from bowdrill.testing.views import Sample, numbers, samples, shapes
 from module1_autodiff.given.points import points
+from module1_autodiff.scalar import Scalar
 from module1_autodiff.sgd import SGD
 from module2_tensors import tensor_network as task
 from module2_tensors.given.randomness import manual_seed
@@ -72,6 +73,16 @@ def test_each_step_goes_downhill_on_its_own_batch():
         for n, after in enumerate(weights_of(network)):
             expected = before[n] - 0.5 * numeric_gradient(loss, before, n)
             expect(after, expected, f"a parameter is wrong after step {step}", atol=1e-5)
+
+
+def test_one_node_for_a_batch_gives_the_gradients_of_a_scalar_for_each_point():
+    """As in training, the batch is only some of the data: a slice, or rows picked by number."""
+    values, labels = [0.5, -2.0, 1.0], [1.0, 1.0, 0.0]
+    scalars, scores = [Scalar(value) for value in values], tensor_of(np.array(values), True)
+    for batch, rows in ([1, 2], slice(1, 3)), ([2, 0], tensor_of(np.array([2, 0]))):
+        sum((scalars[n] * (1 - 2 * labels[n])).softplus() / 2 for n in batch).backward()
+        logistic_loss(scores[rows], tensor_of(np.array(labels))[rows]).backward()
+    expect(scores.grad, [scalar.grad for scalar in scalars], "module 1 must agree")
 
 
 def test_a_larger_batch_takes_no_more_operations():

@@ -5,9 +5,12 @@ import pytest
 
 from bowdrill.testing import expect
 from bowdrill.testing.interpreter import interpreting
+from bowdrill.testing.tensors import numeric_gradient
 from module2_tensors.given.autograd import no_grad
 from module2_tensors.given.creation import ones, tensor
+from module2_tensors.given.devices import use_backend
 from module3_kernels.given.capture import Call
+from module3_kernels.given.numba_backend import NumbaBackend
 from module3_kernels.jit import MOST_ENTRIES, jit, run_step
 
 
@@ -111,26 +114,50 @@ def test_the_counts_of_kernels(machine):
         assert 1 <= len(machine.ran) <= most, f"{name} became {list(map(str, machine.ran))}"
 
 
-def losses(compile, count):
+def problem(count):
+    """Return first weights, and batches of points, each labelled by whether its signs agree."""
     draw = np.random.default_rng(0)
-    weights = [tensor(draw.normal(size=s), requires_grad=True) for s in [(2, 8), (8,), (8, 2)]]
+    weights = [draw.normal(size=shape) for shape in [(3, 8), (8, 2)]]  # Row 2 is a bias.
+    return weights, [(x, (x.prod(1) > 0) * 1) for x in draw.normal(size=(count, 32, 2))]
+
+
+def losses(compile, count):
+    arrays, batches = problem(count)
+    weights = [tensor(array, requires_grad=True) for array in arrays]
     averages = [[tensor(np.zeros(weight.shape)) for _ in range(2)] for weight in weights]
 
     @compile
-    def step(x, wanted):
-        scores = (x @ weights[0] + weights[1]).tanh() @ weights[2]
-        loss = (softmax(scores) * wanted).sum(1).log().sum() / -len(x)
+    def step(x, labels):
+        scores = (x @ weights[0][:2] + weights[0][2]).sigmoid() @ weights[1]
+        loss = softmax(scores).gather(1, labels[:, None]).log().sum() / -len(x)
         loss.backward()
         for weight, (mean, square) in zip(weights, averages):
             adam_update(weight, mean, square)
             weight.grad = None
         return loss
 
-    batches = draw.normal(size=(count, 32, 2))
-    return [step(tensor(x), tensor(np.eye(2)[(x.prod(1) > 0) * 1])).item() for x in batches]
+    return [step(tensor(x), tensor(labels)).item() for x, labels in batches]
+
+
+def losses_by_numpy(count):
+    weights, batches = problem(count)
+    means, squares = [0, 0], [0, 0]
+    for x, labels in batches:
+
+        def loss(first, second, x=x, labels=labels):
+            scores = 1 / (1 + np.exp(-x @ first[:2] - first[2])) @ second
+            return np.mean(np.logaddexp(*scores.T) - scores[range(len(x)), labels])
+
+        yield loss(*weights)
+        for n, grad in enumerate([numeric_gradient(loss, weights, n) for n in range(2)]):
+            means[n], squares[n] = 0.9 * means[n] + 0.1 * grad, 0.99 * squares[n] + 0.01 * grad**2
+            weights[n] -= means[n] / (np.sqrt(squares[n]) + 1e-3) * 0.05
 
 
 def test_a_compiled_step_learns_as_the_eager_one_does():
     found = losses(jit, 300)
-    expect(found[:6], losses(lambda step: step, 6), "the first losses, jitted and eager")
+    expect(found[:6], list(losses_by_numpy(6)), "the first losses, jitted and by NumPy")
     assert np.mean(found[-20:]) < 0.25, f"the loss fell only to {np.mean(found[-20:]):.2f}"
+    expect(losses(lambda step: step, 6), found[:6], "the first losses, on plain loops and jitted")
+    with use_backend(NumbaBackend()):
+        expect(losses(lambda step: step, 6), found[:6], "the same, on your kernels and jitted")

@@ -9,6 +9,10 @@ from bowdrill.testing import expect
 from bowdrill.testing.conformance import expect_product, operand_shapes, sample
 from bowdrill.testing.views import GUARD
 from bowdrill.testing.watching import Watch, with_stand_ins
+from module2_tensors.broadcasting import expand
+from module2_tensors.given.view import View
+from module2_tensors.layout import contiguous
+from module2_tensors.views import permute
 from module3_kernels.given.numba_backend import NumbaBackend
 from module3_kernels.given.vector import ROWS, WIDTH
 from module3_kernels.packed_matmul import DEPTH, multiply_block
@@ -85,3 +89,13 @@ def test_the_compiled_matmul_agrees_with_numpy(groups, styles):
     layouts = enumerate(zip(operand_shapes(*groups), styles.split()))
     operands = [sample(*layout, seed=n) for n, layout in layouts]
     expect_product(NumbaBackend(packed=True), groups, *operands)
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_it_can_take_the_place_of_your_streaming_matmul_in_a_layer(packed):
+    """Both compute x.mT @ weight, with one weight for the whole batch."""
+    x, weight, out = (sample(shape).array.copy() for shape in [(2, 5, 7), (5, 3), (2, 7, 3)])
+    left = View(x.ravel(), permute(contiguous(x.shape), (0, 2, 1)))
+    right = View(weight.ravel(), expand(contiguous(weight.shape), (2, 5, 3)))
+    NumbaBackend(packed).matmul(View(out.ravel(), contiguous(out.shape)), left, right, 1)
+    expect(out, x.swapaxes(1, 2) @ weight)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from bowdrill.testing import expect
 from bowdrill.testing.factors import (
+    array_of,
     distance,
     expect_layer,
     generators,
@@ -14,9 +15,11 @@ from bowdrill.testing.factors import (
     largest_allocation,
     pairs,
 )
-from bowdrill.testing.tensors import tensor_of
+from bowdrill.testing.tensors import expect_gradients, tensor_of
+from module2_tensors.given.randomness import manual_seed
 from module4_nn.linear import Linear
 from module4_nn.tensor_train import TensorTrainLinear, compress_tensor_train, paired, tt_svd
+from module4_nn.truncated_svd import compress_svd
 
 shapes = st.lists(st.integers(1, 4), min_size=1, max_size=4).map(tuple)
 digits = st.lists(pairs(1, 3), min_size=1, max_size=3).map(lambda found: tuple(zip(*found)))
@@ -99,3 +102,19 @@ def test_a_matrix_of_full_rank_can_be_a_train_of_rank_one():
     small = compress_tensor_train(dense, (2, 3, 2), (2, 3, 2), error=1e-6)
     expect(small.parameter_count(), 4 + 9 + 4 + 12, "three small matrices, and the bias")
     expect(small(x), dense(x), "the compressed layer must do what the dense one did")
+    thin = compress_svd(dense, error=1e-6)
+    expect(thin(x), small(x), "a thin pair must do the same")
+    assert thin.parameter_count() > thin.dense_parameter_count(), "but it can save nothing here"
+
+
+def test_a_train_can_take_the_place_of_a_dense_layer_in_a_classifier():
+    manual_seed(0)
+    dense, labels = Linear(6, 4).double(), np.array([[3], [0]])
+    weight, bias = array_of(dense.weight), array_of(dense.bias)
+    small = compress_tensor_train(dense, (2, 3), (2, 2), error=1e-6)
+    expect(small.rank, (4,), "a new layer's weights are random, so they need every rank")
+    expect_gradients(
+        lambda x: small(x[1:].relu()).sigmoid().gather(1, tensor_of(labels)),
+        np.random.default_rng(0).normal(size=(3, 6)),
+        twin=lambda x: 1 / (1 + np.exp(-x[1:].clip(0) @ weight.T - bias))[[[0], [1]], labels],
+    )
