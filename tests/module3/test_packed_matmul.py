@@ -82,6 +82,7 @@ def test_each_element_of_right_is_packed_once():
         (((3,), (7,), (5,), (9,)), "sliced transposed broadcast"),
         (((), (131,), (515,), (151,)), "plain plain plain"),
         (((), (1201,), (7,), (130,)), "transposed sliced transposed"),
+        (((2,), (263,), (70,), (300,)), "plain transposed plain"),  # both factors are packed
         (((), (8, 13, 13), (3, 5, 5), (17,)), "transposed windows plain"),  # a convolution
     ],
 )
