@@ -11,7 +11,7 @@ import numpy as np
 from module3_kernels.given.vector import ROWS, WIDTH
 from module3_kernels.register_tile import multiply_tile, pack_panel
 
-DEPTH = 256
+DEPTH = 512
 
 
 def multiply_block(
@@ -34,9 +34,9 @@ def multiply_block(
     allocate nothing. A slice such as `block[start:]` is a view, and costs nothing.
 
     >>> block, panels = np.full(ROWS * WIDTH, 99.0), np.empty(DEPTH * WIDTH)
-    >>> rows, inner, columns = np.arange(ROWS), np.zeros(300, int), np.zeros(WIDTH, int)
+    >>> rows, inner, columns = np.arange(ROWS), np.zeros(600, int), np.zeros(WIDTH, int)
     >>> multiply_block(block, panels, np.arange(6.0), rows, inner, np.ones(1), inner, columns)
     >>> block[::WIDTH].tolist()
-    [0.0, 300.0, 600.0, 900.0, 1200.0, 1500.0]
+    [0.0, 600.0, 1200.0, 1800.0, 2400.0, 3000.0]
     """
     raise NotImplementedError("multiply_block")

@@ -15,9 +15,11 @@ from module3_kernels.given.compiling import compiled
 from module3_kernels.given.loops import Product, as_product, positions
 from module3_kernels.given.vector import ROWS, WIDTH
 from module3_kernels.packed_matmul import DEPTH, multiply_block
+from module3_kernels.register_tile import pack_panel
 
 PARALLEL_FROM = 1 << 20  # Multiply-adds.
 BLOCK_COLUMNS, BLOCK_SIZE = 128, 1 << 17  # The panels of a block fit a second-level cache.
+FIELDS = 9  # The numbers that describe a block.
 
 
 def _cycles(product: Product) -> float:
@@ -37,13 +39,22 @@ def quicker_flipped(out: Layout, left: Layout, right: Layout) -> bool:
     return _cycles(Product(out, right, left)) < _cycles(Product(out, left, right))
 
 
+def _worth_packing(product: Product) -> bool:
+    """Return whether to copy the left factor too: its steps are so long that they share cache sets.
+
+    The copy must serve many columns to pay, and its size grows with the inner axis.
+    """
+    (_, _, depth, width), inner = product.sizes(), product.axes()[2]
+    return 64 < depth <= 4096 and width >= 128 and product.left.strides[inner[-1]] >= 256
+
+
 def _spans(size: int, step: int, count: int) -> list[tuple[int, int]]:
     """Cut a length into nearly equal multiples of `step`. None is longer than the first."""
     return list(pairwise(step * math.ceil(size // step * n / count) for n in range(count + 1)))
 
 
 def cut(product: Product, threads: int) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-    """Return a row of numbers for each block, as `block_loop` reads it, and the four tables."""
+    """Return a row of numbers for each block, as `block_loop` reads it, and the tables."""
     (batch, row_axes, inner, column_axes), (_, left, right) = product.axes(), product
     rows, columns = positions(left, row_axes, ROWS), positions(right, column_axes, WIDTH)
     starts = list(zip(positions(left, batch) + left.offset, positions(right, batch) + right.offset))
@@ -58,13 +69,18 @@ def cut(product: Product, threads: int) -> tuple[np.ndarray, tuple[np.ndarray, .
             down += 1
         else:
             break
+    packs = _worth_packing(product)
     blocks = [
-        (matrix, *row_span, *column_span, depth, *start)
+        (matrix, *row_span, *column_span, depth, packs, *start)
         for matrix, start in enumerate(starts)
         for row_span in _spans(height, ROWS, down)
         for column_span in _spans(width, WIDTH, across)
     ]
-    return np.array(blocks), (rows, positions(left, inner), positions(right, inner), columns)
+    panel, lane = np.divmod(np.arange(packs * height), WIDTH)
+    packed = np.append(np.arange(packs * depth) * WIDTH, panel * WIDTH * depth + lane)
+    rows = np.append(rows, rows[-1:].repeat(WIDTH))  # The last panel may reach past the last tile.
+    tables = rows, positions(left, inner), positions(right, inner), columns, packed
+    return np.array(blocks), tables
 
 
 def _aligned(size: int, like: np.ndarray) -> np.ndarray:
@@ -73,18 +89,30 @@ def _aligned(size: int, like: np.ndarray) -> np.ndarray:
     return space[-np.int64(space.ctypes.data) % 64 // like.itemsize :]
 
 
+def _pack_rows(strips: Any, left: Any, rows: Any, inner: Any, height: int) -> None:
+    """The rows of a matrix are the columns of its transpose, so `pack_panel` can do this."""
+    for i in range(0, height, WIDTH):
+        pack_panel(strips[i * len(inner) :], left, inner, rows[i:])
+
+
 def block_loop(finish: Callable[..., None]) -> Callable[..., None]:
     """Return one thread's loop, which calls `finish(results, block's row, out)` on each block."""
 
     def run(blocks: Any, start: int, stop: int, tables: Any, out: Any, a: Any, b: Any) -> None:
-        height, width = blocks[0, 2], blocks[0, 4]
+        _, _, height, _, width, depth, packs, _, _ = blocks[0, :FIELDS]
         results, panels = _aligned(height * width, a), _aligned(DEPTH * width, a)
-        for block in blocks[start:stop]:
-            _, top, bottom, first, last, depth, a_at, b_at = block[:8]
-            left = a[a_at:], tables[0][top:bottom], tables[1][:depth]
-            right = b[b_at:], tables[2][:depth], tables[3][first:last]
+        strips = _aligned(packs * (height + WIDTH) * depth, a)
+        rows, a_inner, b_inner, columns, packed = tables
+        for n in range(start, stop):
+            _, top, bottom, first, last, _, _, a_at, b_at = blocks[n, :FIELDS]
+            left = a[a_at:], rows[top:bottom], a_inner[:depth]
+            if packs:
+                if n == start or first == 0:  # Otherwise the block before had the same rows.
+                    _pack_rows(strips, a[a_at:], rows[top:], a_inner[:depth], bottom - top)
+                left = strips, packed[depth : depth + bottom - top], packed[:depth]
+            right = b[b_at:], b_inner[:depth], columns[first:last]
             multiply_block(results, panels, *left, *right)
-            finish(results, block, out)
+            finish(results, blocks[n], out)
 
     return run
 

@@ -12,7 +12,8 @@ import numpy as np
 from numba import carray
 
 from module2_tensors.layout import Layout
-from module3_kernels.given import blocked_matmul, compiling, cpu_text, folding, loops
+from module3_kernels.given import compiling, cpu_text, folding, loops
+from module3_kernels.given.blocked_matmul import FIELDS, block_loop, cut
 from module3_kernels.given.nest import Nest
 from module3_kernels.given.pointers import call, pointer_maker
 
@@ -30,19 +31,20 @@ def finishing_nest(nest: Nest) -> Nest:
 
 def _finish(results: Any, block: Any, function: int) -> None:
     """A block's row goes on with its true height, and then the finishing nest's arguments."""
-    block[9] = results.ctypes.data
-    call(function, np.int64(block[9:].ctypes.data), 0, block[8])
+    arguments = block[FIELDS + 1 :]
+    arguments[0] = results.ctypes.data
+    call(function, np.int64(arguments.ctypes.data), 0, block[FIELDS])
 
 
 @cache
 def driver(dtype: str) -> Any:
     numbers, words = pointer_maker(dtype, 0), pointer_maker("int64", 0)
-    run = blocked_matmul.block_loop(_finish)
+    run = block_loop(_finish)
 
     def kernel(arguments: Any, start: int, stop: int) -> None:
-        a, b, finish, size, blocks, rows, a_inner, b_inner, columns = carray(arguments, 9)
+        a, b, finish, size, blocks, rows, a_inner, b_inner, columns, packed = carray(arguments, 10)
         left = carray(words(rows), ALL), carray(words(a_inner), ALL)
-        right = carray(words(b_inner), ALL), carray(words(columns), ALL)
+        right = carray(words(b_inner), ALL), carray(words(columns), ALL), carray(words(packed), ALL)
         factors = carray(numbers(a), ALL), carray(numbers(b), ALL)
         run(carray(words(blocks), (stop, size)), start, stop, left + right, finish, *factors)
 
@@ -52,7 +54,7 @@ def driver(dtype: str) -> Any:
 def driver_tables(nest: Nest, threads: int) -> list[np.ndarray]:
     """Return the blocks' rows, and the tables of positions."""
     product, finish = nest.product, finishing_nest(nest)
-    blocks, tables = blocked_matmul.cut(product, threads)
+    blocks, tables = cut(product, threads)
     (matrix, top, bottom, first, last), count = blocks.T[:5], len(nest.operands)
     own = np.tile(cpu_text.arguments(finish), (len(blocks), 1))
     for n in range(1, count):

@@ -100,7 +100,8 @@ class Replay:
         (a, b), finish = nest.factors, _compile(cpu_products.finishing_nest(nest))
         words = [a.address, b.address, finish, blocks.shape[1], *map(self._keep, tables)]
         function, arguments = cpu_products.driver(a.dtype).address, self._keep(words)
-        self.addresses += self.memory[-1][:2], blocks[:, 10 : 9 + len(nest.operands)]
+        operands = blocks[:, cpu_products.FIELDS + 1 :][:, 1 : len(nest.operands)]
+        self.addresses += self.memory[-1][:2], operands
         return function, arguments, len(blocks), min(threads, len(blocks))
 
     def __call__(self) -> None:

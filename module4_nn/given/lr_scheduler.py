@@ -1,25 +1,30 @@
-"""Learning rates that change as training goes on. Most follow a curve, a function of the epoch."""
+"""Learning rates that change as training goes on.
+
+As in PyTorch, most work out the next rate from the present one, so that several can be combined.
+"""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from module2_tensors.given import replay
-from module4_nn.given import checks
 from module4_nn.given.optim.optimizer import Optimizer
-
-UNSAVED = "optimizer", "curve", "lr_lambdas"
 
 
 class LRScheduler:
-    """Subclasses give `get_lr`."""
-
-    get_lr: Callable[..., list[float]]
+    """Subclasses give `get_lr`, or `_factor` by which this step multiplies every rate."""
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self.optimizer, self.last_epoch = optimizer, last_epoch
-        self.base_lrs: Any = [g.setdefault("initial_lr", g["lr"]) for g in optimizer.param_groups]
+        groups = optimizer.param_groups
+        self.base_lrs: list[Any] = [group.setdefault("initial_lr", group["lr"]) for group in groups]
         self.step()
+
+    def _factor(self) -> float:
+        return 1.0
+
+    def get_lr(self) -> list[float]:
+        return [lr * self._factor() for lr in self.get_last_lr()]
 
     def get_last_lr(self) -> list[float]:
         return [group["lr"] for group in self.optimizer.param_groups]
@@ -33,75 +38,81 @@ class LRScheduler:
             group["lr"] = lr
 
     def state_dict(self) -> dict[str, Any]:
-        """Return how far it has come. A curve is code, and is not saved."""
-        return {k: v for k, v in vars(self).items() if k not in UNSAVED}
+        return {k: v for k, v in vars(self).items() if k not in ("optimizer", "lr_lambdas")}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self).update({key: state_dict[key] for key in self.state_dict()})
 
 
-class LambdaLR(LRScheduler):
-    """Sets each rate to its first value times a curve."""
-
-    def __init__(self, optimizer: Optimizer, lr_lambda: Any, last_epoch: int = -1) -> None:
-        groups = len(optimizer.param_groups)
-        self.lr_lambdas = [lr_lambda] * groups if callable(lr_lambda) else list(lr_lambda)
-        checks.require(len(self.lr_lambdas) == groups, f"LambdaLR: give one function, or {groups}")
-        super().__init__(optimizer, last_epoch)
-
-    def get_lr(self) -> list[float]:
-        return [lr * curve(self.last_epoch) for lr, curve in zip(self.base_lrs, self.lr_lambdas)]
-
-
-class _Following(LRScheduler):
-    """Scales what each rate has above a floor, by as much as a curve changes from epoch to epoch.
-
-    It starts from the present rate, not the first, so that several schedulers can be combined.
-    """
-
-    def __init__(self, optimizer: Optimizer, curve: Callable[..., float], floor: float = 0) -> None:
-        self.curve, self.floor = curve, floor
+class StepLR(LRScheduler):
+    def __init__(self, optimizer: Optimizer, step_size: int, gamma: float = 0.1) -> None:
+        if step_size < 1:
+            raise ValueError(f"StepLR: step_size must be 1 or more, not {step_size}")
+        self.step_size, self.gamma = step_size, gamma
         super().__init__(optimizer)
 
-    def get_lr(self) -> list[float]:
-        now = self.curve(self.last_epoch)
-        before = self.curve(self.last_epoch - 1) if self.last_epoch else 1.0
-        rates, factor = (self.get_last_lr(), now / before) if before else (self.base_lrs, now)
-        return [self.floor + (lr - self.floor) * factor for lr in rates]
+    def _factor(self) -> float:
+        return self.gamma if self.last_epoch % self.step_size == 0 and self.last_epoch else 1.0
 
 
-class StepLR(_Following):
-    def __init__(self, optimizer: Optimizer, step_size: int, gamma: float = 0.1) -> None:
-        checks.within("StepLR: step_size", step_size, 1)
-        super().__init__(optimizer, lambda epoch: gamma ** (epoch // step_size))
-
-
-class MultiStepLR(_Following):
-    def __init__(self, optimizer: Optimizer, milestones: Iterable[int], gamma: float = 0.1) -> None:
-        drops = list(milestones)
-        super().__init__(optimizer, lambda epoch: gamma ** sum(drop <= epoch for drop in drops))
-
-
-class ExponentialLR(_Following):
+class ExponentialLR(StepLR):
     def __init__(self, optimizer: Optimizer, gamma: float) -> None:
-        super().__init__(optimizer, lambda epoch: gamma**epoch)
+        super().__init__(optimizer, 1, gamma)
 
 
-class CosineAnnealingLR(_Following):
-    def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0) -> None:
-        checks.within("CosineAnnealingLR: T_max", T_max, 1)
-        super().__init__(optimizer, lambda n: (1 + math.cos(math.pi * n / T_max)) / 2, eta_min)
+class MultiStepLR(LRScheduler):
+    def __init__(self, optimizer: Optimizer, milestones: Iterable[int], gamma: float = 0.1) -> None:
+        self.milestones, self.gamma = list(milestones), gamma
+        super().__init__(optimizer)
+
+    def _factor(self) -> float:
+        return self.gamma ** self.milestones.count(self.last_epoch)
 
 
-class LinearLR(_Following):
+class LinearLR(LRScheduler):
     def __init__(
         self, optimizer: Optimizer, start_factor: float = 1 / 3, end_factor: float = 1.0,
         total_iters: int = 5,
     ) -> None:  # fmt: skip
-        fits = 0 < start_factor <= 1 and 0 <= end_factor <= 1
-        checks.require(fits, "LinearLR: the factors must be from 0 to 1, and the first above 0")
-        slope = (end_factor - start_factor) / max(total_iters, 1)
-        super().__init__(optimizer, lambda epoch: start_factor + slope * min(epoch, total_iters))
+        if not (0 < start_factor <= 1 and 0 <= end_factor <= 1):
+            raise ValueError("LinearLR: the factors must be from 0 to 1, and the first above 0")
+        self.start_factor, self.end_factor, self.total_iters = start_factor, end_factor, total_iters
+        super().__init__(optimizer)
+
+    def _factor(self) -> float:
+        if not 0 < self.last_epoch <= self.total_iters:
+            return 1.0 if self.last_epoch else self.start_factor
+        slope = (self.end_factor - self.start_factor) / self.total_iters
+        return 1 + slope / (self.start_factor + slope * (self.last_epoch - 1))
+
+
+class CosineAnnealingLR(LRScheduler):
+    def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0) -> None:
+        if T_max < 1:
+            raise ValueError(f"CosineAnnealingLR: T_max must be 1 or more, not {T_max}")
+        self.T_max, self.eta_min = T_max, eta_min
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        epochs = max(self.last_epoch - 1, 0), self.last_epoch
+        before, now = ((1 + math.cos(math.pi * epoch / self.T_max)) / 2 for epoch in epochs)
+        rates, factor = (self.get_last_lr(), now / before) if before else (self.base_lrs, now)
+        return [self.eta_min + (lr - self.eta_min) * factor for lr in rates]
+
+
+class LambdaLR(LRScheduler):
+    def __init__(
+        self, optimizer: Optimizer, lr_lambda: Callable[[int], float] | Sequence[Any],
+        last_epoch: int = -1,
+    ) -> None:  # fmt: skip
+        groups = len(optimizer.param_groups)
+        self.lr_lambdas = [lr_lambda] * groups if callable(lr_lambda) else list(lr_lambda)
+        if len(self.lr_lambdas) != groups:
+            raise ValueError(f"LambdaLR: give one function, or one for each of {groups} groups")
+        super().__init__(optimizer, last_epoch)
+
+    def get_lr(self) -> list[float]:
+        return [lr * scale(self.last_epoch) for lr, scale in zip(self.base_lrs, self.lr_lambdas)]
 
 
 class ReduceLROnPlateau(LRScheduler):
@@ -111,8 +122,8 @@ class ReduceLROnPlateau(LRScheduler):
         self, optimizer: Optimizer, mode: str = "min", factor: float = 0.1, patience: int = 10,
         threshold: float = 1e-4, *, cooldown: int = 0, min_lr: float = 0.0,
     ) -> None:  # fmt: skip
-        checks.among("ReduceLROnPlateau: mode", mode, ["min", "max"])
-        checks.require(factor < 1, f"ReduceLROnPlateau: factor must be below 1, not {factor}")
+        if mode not in ("min", "max") or factor >= 1:
+            raise ValueError("ReduceLROnPlateau: mode must be 'min' or 'max', and factor below 1")
         self.optimizer, self.mode, self.factor, self.patience = optimizer, mode, factor, patience
         self.threshold, self.cooldown, self.min_lr = threshold, cooldown, min_lr
         self.best = math.inf if mode == "min" else -math.inf
