@@ -47,13 +47,17 @@ def run(arguments: argparse.Namespace) -> int:
             # Away from the current chapter, list only what has been left half done.
             if arguments.all or upcoming in chapter or _word(results[task]) in LOOSE_ENDS:
                 print(_row(task, results[task], task == upcoming))
-    if later := sorted({task.module for task in course.unreleased().values()}):
+    if later := modules_to_come():
         print(f"Not released yet: module{'s' * (len(later) > 1)} {', '.join(map(str, later))}")
     options = ["--workspace", arguments.workspace] if arguments.workspace else []
     if upcoming and not chosen.is_reference:
         print(lesson_line(upcoming, options))
     print(next_step(results, ["--reference"] if arguments.reference else options))
     return 0
+
+
+def modules_to_come() -> list[int]:
+    return sorted({task.module for task in course.unreleased().values() if not task.optional})
 
 
 def _summary(chapter: list[Task], results: Results) -> str:
@@ -98,7 +102,7 @@ def next_step(results: Results, options: list[str]) -> str:
             undo = command("borrow", loans[0], "--undo", *where)
             return f"Still borrowed: {', '.join(loans)}. To try your own again: {undo}"
         done = all(_word(result) == "passed" for t, result in results.items() if not t.optional)
-        if done and course.unreleased():
+        if done and modules_to_come():
             return f"Every task released so far has passed. To look for more: {command('update')}"
         return "Every task has passed." if done else "Nothing more can be checked on this machine."
     check = command("check", task.name, *options)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 import zipfile
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from bowdrill.console import command, paint
 from bowdrill.course import Task
 from bowdrill.errors import UsageError
 from bowdrill.studying import choosing
-from bowdrill.tree import Tree
+from bowdrill.updating.changes import received
 
 VERSION = 1
 LABEL = "bowdrill-submission.json"
@@ -47,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     _pack(chosen.root, own, out)  # first, so that a slow check cannot cost the deadline
     print(f"Packed {len(own)} files in {out}. Now checking them.", flush=True)
-    _warn_of_left_out(chosen, own)
+    _warn_of_left_out(chosen.root, own, tasks)
     results = standing(tasks, chosen)
     _report(results)
     if failed := [task for task, result in results.items() if result.status == "failed"]:
@@ -72,17 +71,19 @@ def _pack(root: Path, files: list[str], out: Path) -> None:
         raise UsageError(f"Cannot write {out}: {error}") from error
 
 
-def _warn_of_left_out(chosen: Tree, packed: list[str]) -> None:
-    originals = workspace.record_of(chosen.root).digests
-    for file in skeleton.sources(chosen.root) if originals else ():
-        now = workspace.digest((chosen.root / file).read_bytes())
-        if file not in packed and now != originals.get(file):
+def _warn_of_left_out(root: Path, packed: list[str], tasks: list[Task]) -> None:
+    originals = received(root)
+    suites = [task.suite for task in tasks if (root / task.suite).is_file()]
+    for file in [*skeleton.sources(root), *suites] if originals else ():
+        if file not in packed and workspace.digest((root / file).read_bytes()) != originals.get(
+            file
+        ):
             reason = (
-                "grading uses the original, without your changes"
+                "it has been changed, but grading uses the instructor's"
                 if file in originals
                 else "a helper must lie beside the tasks, with a name that Python can import"
             )
-            print(f"Left out {file}: {reason}.", file=sys.stderr)
+            print(f"Left out {file}: {reason}.")
 
 
 def _report(results: dict[Task, Result]) -> None:

@@ -58,23 +58,28 @@ class Receipt:
             ) from error
 
 
+def received(root: Path) -> dict[str, str]:
+    """Return the digest of each of the course's files, as it last came to this workspace."""
+    return workspace.record_of(root).digests | Receipt.of(root).digests
+
+
 def plan(root: Path, incoming: Files) -> list[Change]:
     """Return the changes, the tools' last, because the old stubs there are what merges start at."""
-    received = workspace.record_of(root).digests | Receipt.of(root).digests
-    names = sorted({*incoming, *received} - {RECORD}, key=lambda n: (n.startswith(TOOLS), n))
-    changes = (_change(root, name, incoming.get(name), received.get(name)) for name in names)
+    digests = received(root)
+    names = sorted({*incoming, *digests} - {RECORD}, key=lambda n: (n.startswith(TOOLS), n))
+    changes = (_change(root, name, incoming.get(name), digests.get(name)) for name in names)
     return [change for change in changes if change]
 
 
-def _change(root: Path, name: str, theirs: bytes | None, received: str | None) -> Change | None:
+def _change(root: Path, name: str, theirs: bytes | None, last: str | None) -> Change | None:
     mine = _content(root / name)
     if mine is None:
         return None if theirs is None else Change(name, Outcome.ADDED, theirs)
     if theirs is None:
-        return Change(name, Outcome.REMOVED, None) if digest(mine) == received else None
-    if digest(theirs) in (digest(mine), received):
+        return Change(name, Outcome.REMOVED, None) if digest(mine) == last else None
+    if digest(theirs) in (digest(mine), last):
         return None
-    if digest(mine) == received:
+    if digest(mine) == last:
         return Change(name, Outcome.UPDATED, theirs)
     if name.startswith(COURSES) or "/given/" in name:
         return Change(name, Outcome.REPLACED, theirs, aside=mine)

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import runpy
 import shutil
 import subprocess
 import tomllib
@@ -106,6 +107,7 @@ def test_a_student_follows_the_readme_and_the_zip_is_graded_with_a_private_task(
     (root / "module1_autodiff/sgd.py").unlink()
     (root / "module0_operators/module_tree.py").write_text("def broken(:\n")
     append(root / terms.GIVEN, "# mine\n")
+    append(root / SUITE, "# mine\n")
     said = follow("submit")
     for line in (
         "2 of 15 tasks pass",
@@ -114,7 +116,7 @@ def test_a_student_follows_the_readme_and_the_zip_is_graded_with_a_private_task(
         "todo     rules",
     ):
         assert line in said
-    assert f"Left out {terms.GIVEN}" in said
+    assert f"Left out {terms.GIVEN}" in said and f"Left out {SUITE}" in said
 
     (tmp_path / "class").mkdir()
     shutil.copy(root / "submission.zip", tmp_path / "class/ada.zip")
@@ -238,6 +240,23 @@ def test_the_lock_pins_every_dependency_names_no_host_and_is_in_both_repositorie
     assert not re.search(r"(?m)://|^-", lock.FILE.read_text())
     for project in (term.students / workspace.TOOLS, term.instructor):
         assert (project / "bowdrill" / lock.FILE.name).read_bytes() == lock.FILE.read_bytes()
+
+
+def test_drill_installs_the_locked_versions_and_again_when_they_change(term, tmp_path, monkeypatch):
+    root, calls = term.clone(tmp_path / "ada"), []
+    drill = runpy.run_path(str(root / "drill.py"))
+    workspace.write(root, {drill["PYTHON"]: b""})
+    monkeypatch.setattr(subprocess, "call", lambda words, **_: calls.append(words) or 0)
+
+    def installs():
+        drill["find_python"]()
+        return [words for words in calls if "pip" in words]
+
+    (pip,) = installs()
+    constraints = root / workspace.TOOLS / "bowdrill" / lock.FILE.name
+    assert constraints.samefile(pip[pip.index("--constraint") + 1]) and len(installs()) == 1
+    append(constraints, "six==1.17.0\n")
+    assert len(installs()) == 2
 
 
 def test_other_versions_than_the_locked_ones_are_named(tmp_path, monkeypatch):
