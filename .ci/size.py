@@ -5,6 +5,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 FRONT = "front.py autograd.py cuda.py accelerator.py exports.py nn optim utils"
+# The compiler's tasks, and the given files that neither eager back end imports.
+COMPILER = """hand_fusion lazy_graph fold_views simplify schedule render_numba render_c jit
+    given/assumptions given/capture given/cpu_products given/cpu_runtime given/cpu_text
+    given/folding given/gpu_products given/gpu_runtime given/gpu_text given/graph given/hip_driver
+    given/kernel given/lazy_backend given/memory given/nest given/pointers given/rewrite
+    given/runtime"""
 
 
 def lines_of(file: Path) -> tuple[int, int]:
@@ -33,3 +39,4 @@ if __name__ == "__main__":
         report(module.name, [module])
     report("the front", front)
     report("the framework", modules + front)
+    report("of which the compiler", [modules[3] / f"{name}.py" for name in COMPILER.split()])
