@@ -121,7 +121,7 @@ def lend_python(prefix):
     for shared in Path(sys.base_prefix, "lib").glob("libpython*"):
         link(shared.resolve(), prefix / "lib" / shared.name)
     link(Path(sys.executable).resolve(), prefix / "bin/python")
-    for name in {"pip", "landlock", "pyseccomp", *(pin.name for pin in lock.pins())}:
+    for name in {"pip", *(pin.name for pin in lock.pins())}:
         with contextlib.suppress(metadata.PackageNotFoundError):
             for file in metadata.files(name):
                 if ".." not in file.parts and file.locate().exists():
@@ -305,7 +305,10 @@ def cycle(tmp_path_factory):
     made.nbgrader("submit", "module0", "--student=ada", student=True)
     (sent,) = (made.top / "exchange/bowdrill/inbound").iterdir()
     (sent / "peek.html").symlink_to(made.top / "hidden/test_arithmetic.py")
+    workspace.write(made.top / "elsewhere", SOLVED)
+    sent.with_name(sent.name.replace("ada", "linked", 1)).symlink_to(made.top / "elsewhere")
     made.nbgrader("collect", "module0")
+    (made.root / "submitted/linked/module0").rmdir()  # which fails unless it is empty
     stubs = {task.file: skeleton.pristine(task.file).encode() for task in (ARITHMETIC, HIGHER)}
     for student, (kind, others) in CLASS.items():
         folder = made.root / "submitted" / student / "module0"
@@ -348,7 +351,9 @@ def test_writing_the_course_again_keeps_what_the_instructor_has(cycle):
     config = cycle.root / "nbgrader_config.py"
     config.write_text(before := config.read_text() + "c.Exchange.timezone = 'UTC'\n")
     book = (cycle.root / "gradebook.db").read_bytes()
+    (notes := cycle.root / "source/module0/notes.md").touch()
     assert main(["nbgrader", str(cycle.root), *settings_in(cycle.top, CALENDAR)]) == 0
+    assert notes.exists()
     assert (config.read_text(), (cycle.root / "gradebook.db").read_bytes()) == (before, book)
 
 
@@ -374,3 +379,15 @@ def test_a_failure_is_exported_as_neither_zero_nor_the_old_score(cycle, tmp_path
     assert rows["renamed"] == rows["damaged"] == rows["new"] == ("ungraded", "")
     assert (rows["empty"], rows["ada"]) == (("unreadable", ""), ("graded", "5.0"))
     assert "module0 of renamed is ungraded" in log
+
+    settings = tmp_path / "course.toml"
+    settings.write_text(settings.read_text().replace("0.3", "4"))
+    assert "generate_assignment module0 --force" in copy.nbgrader("autograde", "module0", status=1)
+
+
+def test_nbgrader_stops_where_it_cannot_import_our_part(cycle, tmp_path):
+    copy = Course(tmp_path)
+    config = (cycle.root / "nbgrader_config.py").read_bytes().replace(b"grading.", b"absent.")
+    workspace.write(copy.root, {"nbgrader_config.py": config})
+    assert "installed beside Bowdrill" in copy.nbgrader("export", status=1)
+    assert not (copy.root / "grades.csv").exists()

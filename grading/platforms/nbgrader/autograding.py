@@ -14,7 +14,7 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange.default import Exchange
 from nbgrader.preprocessors import AssignLatePenalties, SaveAutoGrades
 
-from bowdrill import lock
+from bowdrill import lock, workspace
 from bowdrill.errors import UsageError
 from grading import settings
 from grading.intake import Unreadable, read_submission
@@ -22,8 +22,7 @@ from grading.marking import defences
 from grading.platforms.examining import Examiner
 from grading.platforms.nbgrader import assignments, notebook
 
-TIMESTAMP = "timestamp.txt"
-SECRET = "submission_secret.txt"  # by which a student finds their feedback
+STAMPS = ("timestamp.txt", "submission_secret.txt")  # by which a student finds their feedback
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,15 +44,20 @@ class Folders:
 
     def status(self) -> str:
         """Say whether the gradebook's score is that of the work that is now in `submitted`."""
-        submitted, autograded = self["submitted"], self["autograded"]
-        try:
-            work = self._work(submitted)
-        except Unreadable:
+        if not (work := self._work("submitted")):
             return "unreadable"
-        return "graded" if self.notebook.exists() and work == self._work(autograded) else "ungraded"
+        is_marked = self.notebook.exists() and work == self._work("autograded")
+        return "graded" if is_marked else "ungraded"
 
-    def _work(self, folder: Path) -> tuple[dict[str, bytes], list[bytes]]:
-        return read_submission(folder), [file.read_bytes() for file in folder.glob(TIMESTAMP)]
+    def _work(self, step: str) -> dict[str, bytes]:
+        try:
+            return read_submission(self[step]) | self.stamps(step)
+        except Unreadable:
+            return {}
+
+    def stamps(self, step: str) -> dict[str, bytes]:
+        files = (self[step] / name for name in STAMPS)
+        return {file.name: file.read_bytes() for file in files if file.is_file()}
 
 
 class Autograde(converters.Autograde):
@@ -114,11 +118,7 @@ class Autograde(converters.Autograde):
         for step in (SaveAutoGrades, AssignLatePenalties):
             step(parent=self).preprocess(marked, resources)
         # Everything here is copied into the feedback, so keep only what was marked.
-        stamps = (folders["submitted"] / file for file in (TIMESTAMP, SECRET))
-        files |= {file.name: file.read_bytes() for file in stamps if file.is_file()}
-        for file, content in files.items():
-            (folders["autograded"] / file).parent.mkdir(parents=True, exist_ok=True)
-            (folders["autograded"] / file).write_bytes(content)
+        workspace.write(folders["autograded"], files | folders.stamps("submitted"))
         nbformat.write(marked, folders.notebook)
 
     def _examiner(self, name: str) -> Examiner:

@@ -12,13 +12,16 @@ from nbgrader.utils import ignore_patterns
 from grading.platforms.nbgrader.autograding import Autograde
 from grading.platforms.nbgrader.exporting import Export
 
-LITTER = [".git", ".venv", ".hypothesis", ".pytest_cache", "runs"]
+LITTER = [".git", ".venv", ".hypothesis", ".pytest_cache"]
 
 
 class Collect(default.ExchangeCollect):
     def do_copy(self, src: str, dest: str, log: Any = None) -> None:
         """Leave links behind. nbgrader follows them, as the instructor, wherever they point."""
         course = self.coursedir
+        if os.path.islink(src) or self.get_size(src) > 1000 * course.max_dir_size:
+            self.log.error("%s is a link or is too large, so none of it was collected.", src)
+            return os.mkdir(dest)  # which is unreadable, and not missing
         unwanted = ignore_patterns(course.ignore, course.include, course.max_file_size, self.log)
 
         def left(folder: str, names: list[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """Writes our assignments into an nbgrader course folder, beside whatever it already holds."""
 
-import shutil
 from pathlib import Path
 
 import nbformat
@@ -32,10 +31,11 @@ def write(root: Path, course: Course, wanted: dict[str, assignments.Assignment])
     sources = {name: _source(name, course, each.module) for name, each in wanted.items()}
     assignments.save(root, known | wanted)
     for name, files in sources.items():
-        shutil.rmtree(root / "source" / name, ignore_errors=True)
+        for old in workspace.record_of(root / "source" / name).digests:
+            (root / "source" / name / old).unlink(missing_ok=True)
         workspace.write(root / "source" / name, files)
     config = (root / CONFIG).read_bytes() if (root / CONFIG).exists() else b""
-    if b"grading.platforms.nbgrader" not in config:  # first, so that no mistake below can skip it
+    if b"grading.platforms.nbgrader" not in config:  # first, so that the instructor's lines win
         (root / CONFIG).write_bytes(HOOK.encode() + (config or b"c = get_config()\n"))
 
 
