@@ -39,8 +39,17 @@ class Paper:
     """A suite as a submission meets it. Tests are named as a worker reports them."""
 
     source: str
-    real: dict[str, str]  # the true name of each of the suite's own tests
-    planted: dict[str, bool]  # whether each of the others must pass
+    aliases: dict[str, str]  # the new name of each of the suite's own functions
+    planted: dict[str, bool]  # whether each of the other tests must pass
+
+    @functools.cached_property
+    def real(self) -> dict[str, str]:
+        """The true name of each of the suite's own tests."""
+        return {_spoken(new): _spoken(old) for old, new in self.aliases.items()}
+
+    def narrowed(self, function: str) -> "Paper":
+        """Return the same suite, of which only one test is expected to run."""
+        return Paper(self.source, {k: v for k, v in self.aliases.items() if k == function}, {})
 
 
 @dataclass(frozen=True)
@@ -79,8 +88,7 @@ def disguise(suite: Suite, lot: Random) -> Paper:
         planted[_spoken(name)] = holds
         test = claim.format(name=name, a=a, b=a + (not holds), expect=expect)
         lines[place] = f"{IMPORTS}{test}\n\n{lines[place]}"
-    real = {_spoken(new): _spoken(old) for old, new in aliases.items()}
-    return Paper("\n".join(lines), real, planted)
+    return Paper("\n".join(lines), aliases, planted)
 
 
 def _spoken(function: str) -> str:

@@ -102,15 +102,15 @@ class Desk(Supervisor):
             self.directory.cleanup()
 
     def _test(self, task: Task, suite: Path, limit: float, *options: str) -> Any:
-        if options:  # one test is to run again, and is asked for by its true name
-            aliases = {f"test_{new}": old for new, old in self.paper.real.items()}
-            wanted = options[1].removeprefix("test_").replace("_", " ")
-            options = "-k", next((new for new, old in aliases.items() if old == wanted), "test")
+        paper = self.paper
+        if options:  # one test is to run again, only to find a line
+            paper = paper.narrowed(options[1])
+            options = "-k", paper.aliases.get(options[1], options[1])
         shrinking = SHRINKING_SECONDS if self.settings.explain and not self.sealed else 0
         options += f"--seed={self.settings.seed}", f"--shrinking={shrinking}"
         self.worker = self.worker or self.start_worker()
         request = {"suite": str(suite), "task_file": task.file, "options": options}
-        return self.worker.sit(self.paper, limit, **request)
+        return self.worker.sit(paper, limit, **request)
 
     def _look_inside_kernel(self, failure: Failure, task: Task, suite: Path, limit: float) -> None:
         if task.module >= 3 and failure.cause in ("time", "crash") and not self.sealed:

@@ -79,7 +79,10 @@ class Hall:
             elif "landlock" in defences or "user" in defences and not said:
                 return defences, ""
             elif "user" in defences:
-                return defences, f"there is no Landlock, and any user may read {said}. chmod 700?"
+                return (
+                    defences,
+                    f"there is no Landlock, and any user may read these. chmod 700: {said}",
+                )
             else:
                 return defences, f"there is no Landlock (Linux 5.13 or later). {refusals[-1]}"
         raise ToolFault(f"Cannot start a test process. {refusals[-1]}")
@@ -97,7 +100,7 @@ class Hall:
             log.seek(0)
             if child.returncode:
                 return False, log.read().decode(errors="replace").strip()
-            return True, ", ".join(exposed)
+            return True, " ".join(exposed)
 
     def policy(
         self,
@@ -123,6 +126,8 @@ class Hall:
 @contextlib.contextmanager
 def borrowed_hall() -> Iterator[Hall]:
     """Lend a hall. They are kept, one for each thread that marks, since warming one is costly."""
+    if not threading.main_thread().is_alive():  # a new hall would never be cleared away
+        raise ToolFault("the grader is stopping")
     try:
         hall = _idle.pop()
     except IndexError:
