@@ -25,6 +25,7 @@ def losses(milestone: str, compiled: Callable[..., Any]) -> list[float]:
     from module4_nn.training import train_step
 
     random = np.random.default_rng(0)
+    inputs: np.ndarray
     if milestone == "cnn":
         model = digit_network()
         inputs, targets = random.random((4, 1, 28, 28), np.float32), random.integers(10, size=4)
