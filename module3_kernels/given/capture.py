@@ -29,7 +29,8 @@ def each_tensor(change: Callable[[Tensor], Any], value: Any) -> Any:
 
 
 def tensors_in(value: Any) -> list[Tensor]:
-    each_tensor((found := list[Tensor]()).append, value)
+    found: list[Tensor] = []
+    each_tensor(found.append, value)
     return found
 
 
@@ -107,11 +108,12 @@ class Capture:
     def __init__(self, step: Callable[..., Any], call: Call) -> None:
         self.recording = replay.Recording(assumptions=named_state(step, *call.others))
         self.gradients, self.outputs = Gradients(), None
-        stand_ins = iter(inputs := [_blank(x) for x in call.tensors])
+        self.inputs = [_blank(x) for x in call.tensors]
+        stand_ins = iter(self.inputs)
         args, keywords = each_tensor(
             lambda x: next(stand_ins) if id(x) in call.copied else x, call.arguments
         )
-        self.inputs, backends = inputs, list[LazyBackend]()
+        backends: list[LazyBackend] = []
         try:
             with lazily(self.recording) as backends:
                 self.outputs = each_tensor(compute.copy, step(*args, **keywords))
@@ -159,7 +161,8 @@ class Capture:
                     "jit: an argument shares memory with another tensor that the step uses, and "
                     "one of them is changed in place. Pass a clone() of the argument"
                 )
-            changed += [(x, own)] * is_changed
+            if is_changed:
+                changed.append((x, own))
             if not self._redirected(own, x):
                 _transfer(own, x)
         for program in self.programs:

@@ -25,6 +25,7 @@ def finishing_nest(nest: Nest) -> Nest:
     """Return the nest over one matrix's rows and columns. Operand 0 is the block."""
     down, across = (folding.restricted(nest.layouts, axes) for axes in nest.product.axes()[1::2])
     strides = [(sum(a.strides), sum(b.strides)) for a, b in zip(down, across)]
+    # The stride of the block's rows differs from block to block, and is filled in later.
     layouts = [Layout((down[0].size, across[0].size), one) for one in [(ALL, 1), *strides[1:]]]
     return replace(nest, factors=()).with_layouts(layouts)
 
@@ -61,5 +62,6 @@ def driver_tables(nest: Nest, threads: int) -> list[np.ndarray]:
         down, across = finish.layouts[n].strides
         start = loops.positions(nest.layouts[n], product.axes()[0])[matrix]
         own[:, n] += (start + top * down + first * across) * nest.operands[n].itemsize
+    # After the addresses come the nest's two sizes, and then the block's own strides.
     own[:, count + 1], own[:, count + 2] = last.clip(max=finish.shape[1]) - first, last - first
     return [np.column_stack([blocks, bottom.clip(max=finish.shape[0]) - top, own]), *tables]

@@ -8,17 +8,18 @@ axes with any strides, so a convolution's windows are read where they lie.
 import math
 from dataclasses import replace
 
-from module3_kernels import merge_axes, render_c
 from module3_kernels.given.gpu_text import count, element
 from module3_kernels.given.loops import Product
 from module3_kernels.given.nest import Nest
+from module3_kernels.merge_axes import merge_axes
+from module3_kernels.render_c import statements, unravel
 
 BUSY = 128  # About how many blocks it takes to fill a GPU.
 
 MATMUL = """\
 enum {{ EACH = {each}, TILE = 16 * EACH, RUN = EACH < 4 ? EACH : 4 }};
 __shared__ __align__(16) {dtype} a[16][TILE + 4], b[16][TILE + 4];
-int64 rows = {rows}, inner = {ks}, columns = {columns};
+int64 rows = {row_count}, inner = {k_count}, columns = {column_count};
 unsigned down = (rows + TILE - 1) / TILE, across = (columns + TILE - 1) / TILE;
 int64 top = blockIdx.x / across % down * (int64)TILE, side = blockIdx.x % across * (int64)TILE;
 int64 matrix = blockIdx.x / across / down; {at_matrix}
@@ -53,15 +54,16 @@ def render_matmul(nest: Nest) -> tuple[Nest, int, list[str]]:
         if blocks >= BUSY and min(height, width) > 8 * each:
             break
     nest = replace(nest, operands=nest.operands + nest.factors)
-    out, *_, left, right = (nest := nest.with_layouts(merge_axes.merge_axes(nest.layouts))).layouts
+    nest = nest.with_layouts(merge_axes(nest.layouts))
+    out, *_, left, right = nest.layouts
     groups = dict(zip(("matrix", "row", "k", "column"), Product(out, left, right).axes()))
-    parts = {f"at_{name}": " ".join(render_c.unravel(name, groups[name])) for name in groups}
-    parts |= {f"{name}s": count(axes) for name, axes in groups.items()}
+    parts = {f"at_{name}": " ".join(unravel(name, axes)) for name, axes in groups.items()}
+    parts |= {f"{name}_count": count(axes) for name, axes in groups.items()}
     for name, n in ("left", len(nest.operands) - 2), ("right", len(nest.operands) - 1):
         # Neighbouring threads should load neighbouring elements, whichever way those run.
         along_k = any(nest.layouts[n].strides[axis] == 1 for axis in groups["k"][-1:])
         walk = "d = e % 16, t = e / 16" if along_k else "t = e % TILE, d = e / TILE"
         parts |= {name: element(nest, n), f"{name}_walk": walk}
-    finish, fma = " ".join(render_c.statements(nest)), "fmaf" if dtype == "float32" else "fma"
+    finish, fma = " ".join(statements(nest)), "fmaf" if dtype == "float32" else "fma"
     body = MATMUL.format(each=each, dtype=dtype, fma=fma, finish=finish, **parts)
     return nest, blocks, body.splitlines()

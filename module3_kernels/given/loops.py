@@ -61,7 +61,8 @@ class Product(NamedTuple):
         for axis, size in enumerate(self.out.shape):
             out, left, right = (layout.strides[axis] for layout in self)
             group = inner if not out else rows if not right else batch if left else columns
-            group += [axis] if size > 1 else []
+            if size > 1:
+                group.append(axis)
         return groups
 
     def sizes(self) -> list[int]:

@@ -22,7 +22,8 @@ def _nest(kernel: Kernel, address: dict[Node, int]) -> Nest:
 
     root, factors = kernel.root, kernel.matmul.reads if kernel.matmul else ()
     loaded = [operand(*read) for read in kernel.reads]
-    loaded[:1] = [loaded[0]._replace(address=0)] if factors else loaded[:1]
+    if factors:
+        loaded[0] = loaded[0]._replace(address=0)
     stored = [operand(store.node, store.layout) for store in kernel.stores]
     lookup = {"gather": Lookup(0, 1, root.stride), "scatter": Lookup(2, 1, root.stride)}
     operands = tuple(loaded + stored if root.kind in lookup else dict.fromkeys(loaded + stored))
@@ -34,7 +35,7 @@ def _nest(kernel: Kernel, address: dict[Node, int]) -> Nest:
 
 
 def _first_gap(taken: dict[int, int], size: int) -> int:
-    """Return the highest place below 0 with room, given the start and size of all that is taken."""
+    """Return the highest place below 0 that has room for so many bytes."""
     end = 0
     for start in sorted(taken, reverse=True):
         if start + taken[start] <= end - size:
@@ -55,10 +56,12 @@ def plan_memory(
     last_use: dict[Node, float] = {s: n for n, kernel in enumerate(kernels) for s in kernel.sources}
     last_use |= {node: math.inf for node, _ in outputs}
     address, homes, tenant = dict(inputs), dict(outputs), {at: node for node, at in inputs.items()}
-    taken, work = dict[int, int](), list[Kernel]()
+    taken: dict[int, int] = {}  # The scratch that is in use: each start, with its size.
+    work: list[Kernel] = []
 
     def copy(node: Node, place: int) -> None:
-        twin = copy_of(Read(node, whole := contiguous((node.size,))), whole, node.size)
+        whole = contiguous((node.size,))
+        twin = copy_of(Read(node, whole), whole, node.size)
         address[twin] = place
         work.append(kernel_for(twin))
 
@@ -66,6 +69,7 @@ def plan_memory(
         """Return whether kernel n may store a node where `old` is, even while it reads that."""
         if old not in last_use or last_use[old] != n:
             return old not in last_use or last_use[old] < n
+        kernel = kernels[n]
         reads = [read.layout for read in kernel.loads if read.node is old]
         is_factor = kernel.matmul and old in kernel.matmul.sources
         in_step = node.kind == "map" and not is_factor and all(at == layout for at in reads)
@@ -76,7 +80,8 @@ def plan_memory(
             place = address[node.previous] if node.previous else homes.get(node)
             if not place or not may_replace(node.previous or tenant.get(place), n, node, layout):
                 size = (node.size * node.itemsize // 64 + 1) * 64  # Whole cache lines.
-                taken[place := _first_gap(taken, size)] = size
+                place = _first_gap(taken, size)
+                taken[place] = size
                 if node.previous:
                     copy(node.previous, place)
             address[node], tenant[place] = place, node

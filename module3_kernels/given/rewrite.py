@@ -76,8 +76,10 @@ def _in_two_stages(node: Node, order: list[int], threads: int) -> Node | None:
     length, shortest = math.prod(write.shape[axis] for axis in folded), 256 if is_product else 32
     if length < 4 * shortest or write.size < 1 << 14:
         return None
-    rows = _along(write, [axis for axis in order if axis != _moving(source)[-1]]).size
-    busy = math.ceil(_along(write, order).size / 1024) if is_product else rows
+    # Threads can already share a product's tiles, or the results along all but the innermost loop.
+    tiles = math.ceil(_along(write, order).size / 32**2)
+    rows = _along(write, [axis for axis in order if [axis] != _moving(source)[-1:]]).size
+    busy = tiles if is_product else rows
     axis, most = folded[0], min(threads // busy, length // shortest)
     if not (parts := [count for count in range(2, most + 1) if write.shape[axis] % count == 0]):
         return None
@@ -92,7 +94,8 @@ def _with_columns_adjacent(node: Node) -> Node:
     (batch, _, inner, columns), (factor, layout) = Product(*node.layouts).axes(), node.reads[1]
     if not columns or layout.strides[columns[-1]] == 1:
         return node
-    stored = _dense(layout, order := batch + inner + columns)
+    order = batch + inner + columns
+    stored = _dense(layout, order)
     write = _along(stored, order)
     copy = copy_of(Read(factor, _along(layout, order)), write, write.size)
     return replace(node, reads=(node.reads[0], Read(copy, stored)))
@@ -131,8 +134,8 @@ def _in_slices(node: Node, limit: int) -> Node:
     for start in range(0, length, step):
         stop = min(start + step, length)
         out, *factors, into = (slice_axis(at, axis, start, stop) for at in found[0] + found[1])
-        stored = _along(out := out._replace(offset=0), kept)
-        part = _with_layouts(replace(product, size=stored.size), out, *factors)
+        stored = _along(out, kept)._replace(offset=0)
+        part = _with_layouts(replace(product, size=stored.size), out._replace(offset=0), *factors)
         total = replace(node, write=_along(into, kept), reads=(Read(part, stored),), previous=total)
     return total or node
 
@@ -166,5 +169,6 @@ def rewrite(outputs: list[Node], threads: int) -> dict[Node, Node]:
         elif (node.start or node.is_elementwise) and not _is_copy(node) and old not in wanted:
             node = _follow_source(node)
         new[old] = node
-        made.update([node] if old in wanted else [])
+        if old in wanted:
+            made.add(node)
     return new

@@ -55,7 +55,8 @@ class Program:
         better = rewrite.rewrite([node for _, node in results], runtime.parts)
         shared = share_common(live_nodes([better[node] for _, node in results]))
         homes = [(shared[better[node]], runtime.address(buffer)) for buffer, node in results]
-        self.kernels = schedule(live_nodes(outputs := dict(homes)), outputs)
+        outputs = {node for node, _ in homes}
+        self.kernels = schedule(live_nodes(outputs), outputs)
 
         existing = set(map(id, inputs.values()))
         self.memory = [buffer for buffer, _ in results if id(buffer) not in existing]
