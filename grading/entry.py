@@ -4,10 +4,13 @@ import dataclasses
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from grading.assignment import Assignment, days_late
+from bowdrill import skeleton
+from grading.assignment import Assignment, days_late, percent_lost
 from grading.enrolment import Team
 from grading.intake import Unreadable, git
 from grading.intake.finding import Submission
+
+STUB = b"raise NotImplementedError"
 
 
 @dataclass
@@ -21,6 +24,7 @@ class Entry:
     status: str = "graded"  # unless something rules that out
     message: str = ""  # why, in words that the student may read
     notes: list[str] = field(default_factory=list)  # for the instructor only
+    displaced: Submission | None = None  # the version before the one that counts
 
     @property
     def key(self) -> str:
@@ -37,6 +41,7 @@ class Entry:
             if self.submission:
                 self.read()
                 self._judge_lateness(self.submission)
+                self._mind_what_it_displaced()
         except Unreadable as error:
             self.status, self.message = "unreadable", f"the work cannot be graded: {error}"
 
@@ -55,7 +60,7 @@ class Entry:
         elif len(work) == 1 or self._are_the_same(work):
             self.submission = work[0]
         elif len({each.time for each in work} - {None}) == len(work) or all(w.upload for w in work):
-            self.submission = work[-1]
+            self.displaced, self.submission = work[-2:]
             self.notes.append(f"Of {labels}, the last counts.")
         else:
             self.status, self.message = "pending", "several versions were handed in"
@@ -71,11 +76,37 @@ class Entry:
             return None
         commit, time = last
         dated = dataclasses.replace(submission, commit=commit, time=submission.time or time)
-        head = git.last_commit(path, None) if git.is_bare(path) else None
-        newest = dataclasses.replace(submission, commit=head[0] if head else None)
-        if not self._are_the_same([dated, newest]):
-            self.notes.append(f"{submission.label} has work after commit {commit[:8]}, ungraded.")
+        head, latest = git.last_commit(path, None) or last
+        newest = dataclasses.replace(submission, commit=head if git.is_bare(path) else None)
+        on_time, by_now = self._task_files(dated), self._task_files(newest)
+        if on_time != by_now:
+            self.notes.append(
+                f"{submission.label} has work after commit {commit[:8]}, ungraded. To accept it as "
+                f"late, put the last commit's time, {latest}, in their `submitted` cell."
+            )
+            # A clone begins with the release's own commits, which are no work of the student's.
+            if _is_begun(by_now) and not _is_begun(on_time):
+                self.status, self.message = "pending", "no work was committed by the deadline"
         return dated
+
+    def _task_files(self, submission: Submission) -> dict[str, bytes]:
+        try:
+            files = submission.read(self.assignment.course.limits.submission_mb)
+        except Unreadable:
+            return {}
+        wanted = (task.file for task in self.assignment.tasks if task.file in files)
+        return {file: files[file].replace(b"\r\n", b"\n") for file in wanted}
+
+    def _mind_what_it_displaced(self) -> None:
+        """Lateness that costs everything must not wipe out an earlier version unnoticed."""
+        lost = percent_lost(self.days_late, self.assignment.course.late)
+        if self.displaced and lost:
+            self.notes.append(
+                f"It loses {lost:g}% for lateness. To take {self.displaced.label}, put that in "
+                "their `submission` cell, and its own time or none in `submitted`."
+            )
+        if self.displaced and lost == 100:
+            self.status, self.message = "pending", "the last version is too late to earn anything"
 
     def _are_the_same(self, submissions: list[Submission]) -> bool:
         contents = (each.read(self.assignment.course.limits.submission_mb) for each in submissions)
@@ -101,5 +132,13 @@ class Entry:
                     "Canvas says LATE. That costs nothing without both a deadline "
                     "and a [late] policy in the settings."
                 )
+        elif submission.flagged_late and time and due and time <= due:
+            self.notes.append(f"Canvas says LATE, but their `submitted` time, {time}, is not.")
         if time and self.deadline:
             self.days_late = days_late(time, self.deadline, policy)
+
+
+def _is_begun(files: dict[str, bytes]) -> bool:
+    """Return whether any of these task files has fewer stubs than its skeleton."""
+    stubs = {file: skeleton.pristine(file).encode().count(STUB) for file in files}
+    return any(code.count(STUB) < stubs[file] for file, code in files.items())

@@ -36,6 +36,9 @@ class Matching:
         for team, entry in self._entries.items():
             entry.choose(self._candidates[team])
         self.entries = [*self._entries.values(), *self._strays]
+        for question in self.assignment.questions:
+            if not any(question in override.points for override in self.overrides.values()):
+                self.notices.append(f"Mark {question} in a column of that name in the overrides.")
         handed = [entry.submission for entry in self.entries if entry.submission and entry.deadline]
         if untimed := sum(not each.time and each.platform != "canvas" for each in handed):
             self.notices.append(

@@ -1,6 +1,7 @@
 """The instructor's own decisions, in a table that the grader reads and never writes over."""
 
 import contextlib
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -28,6 +29,25 @@ class Override:
 def usual_file(out: Path, module: int | None) -> Path:
     """Each module has its own, so that a total set for one is never taken for another's."""
     return out / ("overrides.csv" if module is None else f"overrides-module{module}.csv")
+
+
+def _is_anothers(file: Path, module: int | None) -> bool:
+    named = re.match(r"overrides-module(\d)", file.name)
+    return bool(named and named[1] != str(module))
+
+
+def file_for(out: Path, module: int | None, given: Path | None) -> Path | None:
+    """Return the overrides to read, if there are any."""
+    if given and _is_anothers(given, module):
+        raise UsageError(f"By its name, {given} is for another module. If it is not, rename it.")
+    usual = usual_file(out, module)
+    return given or (usual if usual.exists() else None)
+
+
+def passed_over(out: Path, module: int | None, chosen: Path | None) -> list[Path]:
+    """Return the other files that the instructor may have meant for this run."""
+    files = (file for file in sorted(out.glob("overrides*")) if not _is_anothers(file, module))
+    return [file for file in files if not (chosen and file.samefile(chosen))]
 
 
 def start(path: Path, assignment: Assignment, roster: Roster) -> None:

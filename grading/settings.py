@@ -184,8 +184,15 @@ def load(path: Path | None) -> Course:
             for fault in error.errors()
         )
         lines = "".join(f"\n  {key}: {why}" if key else f"\n  {why}" for key, why in faults)
+        if "\n  timezone:" in lines:
+            lines += '\nA time zone is a region and a city, such as "Europe/Paris".'
         raise UsageError(f"The settings in {path} need mending:{lines}") from error
     except UnicodeError as error:
         raise UsageError(f"{path} is not in UTF-8. Save it again in that encoding.") from error
-    except (OSError, tomllib.TOMLDecodeError) as error:
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            f"Cannot read the settings in {path}: {error}. Text needs quotes, and a time needs "
+            "seconds, as in 2027-03-01 21:00:00."
+        ) from error
+    except OSError as error:
         raise UsageError(f"Cannot read the settings in {path}: {error}") from error

@@ -39,6 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not paths.REFERENCE.is_dir():
         raise UsageError("This is a student's copy of Bowdrill. Grade from a full installation.")
     from grading import classroom
+    from grading.output import folder
 
     if arguments.jobs is not None and arguments.jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {arguments.jobs}.")
@@ -53,13 +54,19 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.dry_run:
             classroom.rehearse(matching)
         else:
-            _grade(arguments, matching, plan)
+            with folder.claimed(arguments.out):
+                _grade(arguments, matching, plan)
     return 0
 
 
+def _files(arguments: argparse.Namespace) -> dict[str, Path | None]:
+    return {
+        name: vars(arguments)[name] for name in ("settings", "roster", "worksheet", "overrides")
+    }
+
+
 def _inputs(arguments: argparse.Namespace) -> list[Path]:
-    files = (arguments.settings, arguments.roster, arguments.worksheet, arguments.overrides)
-    return [arguments.out, *filter(None, files)]
+    return [arguments.out, *filter(None, _files(arguments).values())]
 
 
 def _match(arguments: argparse.Namespace, scratch: Path) -> "Matching":
@@ -69,20 +76,20 @@ def _match(arguments: argparse.Namespace, scratch: Path) -> "Matching":
     from grading.intake.finding import find_submissions
     from grading.matching import Matching
     from grading.moodle import Worksheet
+    from grading.output.folder import check_inputs
 
     course = settings.load(arguments.settings)
     course.limits.seconds = arguments.time_limit or course.limits.seconds
     arguments.roster = arguments.roster or course.roster
-    usual = overrides.usual_file(arguments.out, arguments.module)
-    chosen = arguments.overrides or (usual if usual.exists() else None)
+    check_inputs(arguments.out, arguments.module, _files(arguments))
+    chosen = overrides.file_for(arguments.out, arguments.module, arguments.overrides)
     assignment = Assignment.of(course, arguments.module, arguments.title)
     submissions = find_submissions(arguments.submissions, scratch, ignored=_inputs(arguments))
     worksheet = arguments.worksheet and Worksheet(arguments.worksheet)
     enrolment = Enrolment(assignment, submissions, arguments.roster, worksheet)
     matching = Matching(enrolment, submissions, chosen)
-    for other in sorted(arguments.out.glob("overrides*")):
-        if not (chosen and other.samefile(chosen)):
-            matching.notices.append(f"{other} was not read. To use it, give --overrides.")
+    for other in overrides.passed_over(arguments.out, arguments.module, chosen):
+        matching.notices.append(f"{other} was not read. If it is for this run, give --overrides.")
     return matching
 
 
@@ -102,6 +109,7 @@ def _grade(arguments: argparse.Namespace, matching: "Matching", plan: "Plan") ->
     from grading import classroom, jobs, overrides, seed
     from grading.intake import Unreadable
     from grading.marking import defences
+    from grading.output.folder import record_inputs
     from grading.output.gradebook import CLASS_PAGE, REPORTS, TABLE
 
     out = arguments.out
@@ -111,7 +119,7 @@ def _grade(arguments: argparse.Namespace, matching: "Matching", plan: "Plan") ->
         print(f"Confinement: {', '.join(defences(plan)) or 'none'}")
     own_marks = arguments.overrides or overrides.usual_file(out, arguments.module)
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        record_inputs(out, arguments.module, _files(arguments))
         overrides.start(own_marks, matching.assignment, matching.enrolment.roster)
         secret = seed.kept_in(out) if arguments.seed is None else arguments.seed
     except OSError as error:

@@ -4,6 +4,8 @@ Code that ran beside the reference or a hidden test could copy them into anythin
 raises. So of such a run, only words that the grader already had are passed on.
 """
 
+from pathlib import Path
+
 from bowdrill.checking import diagnosing
 from bowdrill.checking.failure import lay_out
 from bowdrill.checking.result import Result
@@ -56,10 +58,11 @@ def of_both(task: Task, own: Result, sealed: Result, tests: list[str]) -> str:
 def of_the_reference(task: Task, result: Result, visible: bool) -> str:
     """Say that a suite is unfit to mark by. A student may read this, so it quotes no code."""
     suite = task.suite if visible else f"the hidden tests of {task.name}"
+    file = task.suite if visible else f"HIDDEN_TESTS/{Path(task.suite).name}"
     where = f' in the test "{result.test}"' * bool(visible and result.test)
     how = "it skips a test" if "skipped: " in result.message else CAUSES[result.cause]
     return (
         f"Even the reference does not pass {suite} here, so there is no mark: {how}{where}. "
-        "The instructor can see why by running that file with `pytest --reference`, or may have "
-        "to raise a limit."
+        f"The instructor can see why with `python drill.py test {file}`, or may have to raise a "
+        "limit."
     )

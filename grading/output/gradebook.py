@@ -12,6 +12,7 @@ from typing import Any
 from bowdrill.checking import diagnosing
 from grading.assignment import Assignment
 from grading.marking import Mark
+from grading.marking.feedback import CAUSES
 from grading.output.pages import write_page
 from grading.roster import Student
 from grading.scoring import Grade
@@ -151,4 +152,4 @@ def _mistake(mark: Mark) -> str:
             return diagnosis.says
     if mark.cause in ("", "test"):
         return "A test fails, in a way that no diagnosis explains."
-    return f"It fails, and the cause is: {mark.cause}."
+    return f"{CAUSES[mark.cause].replace('it', 'It', 1)}."

@@ -16,6 +16,7 @@ from bowdrill import course, skeleton
 from bowdrill.cli import main
 from grading import jobs
 from grading.marking import Mark
+from grading.output.folder import claimed
 
 ARITHMETIC = course.load()["arithmetic"].file
 STABLE = course.load()["stable-functions"].file
@@ -267,7 +268,53 @@ def test_one_modules_overrides_are_not_taken_for_anothers(quick, capsys):
     write("marks/overrides-module1.csv", "student,total\nada,1")
     grade("--module", "0")
     assert outcomes() == {"ada": ("10", "graded")}
-    assert "overrides-module1.csv was not read" in capsys.readouterr().out
+    assert "overrides-module1" not in capsys.readouterr().out, "it must not be suggested"
+    grade("--module", "0", "--overrides", "marks/overrides-module1.csv", status=2)
+    assert "is for another module" in capsys.readouterr().err
+    write("marks/overrides-module0 (1).csv", "student,total\nada,1")
+    grade("--module", "0")
+    assert "overrides-module0 (1).csv was not read" in capsys.readouterr().out
+
+
+def test_a_regrade_that_forgets_a_file_is_refused(quick, capsys):
+    hand_in("ada.zip", BOTH)
+    write("roster.csv", "id\nada\nbob\n")
+    grade("--roster", "roster.csv")
+    grade(status=2)
+    assert "was graded with --roster" in capsys.readouterr().err
+    assert main(["grade", "class", "--out", "marks", "--module", "0"]) == 2
+    assert "was graded with --settings" in capsys.readouterr().err
+    assert outcomes() == {"ada": ("10", "graded"), "bob": ("", "missing")}
+    Path("marks/inputs.json").unlink()
+    grade()
+    assert outcomes() == {"ada": ("10", "graded")}
+
+
+def test_a_second_grader_keeps_out_of_a_folder_in_use(quick, capsys):
+    hand_in("ada.zip", BOTH)
+    grade()
+    with claimed(Path("marks")):
+        grade(status=2)
+    assert "Another run is grading" in capsys.readouterr().err
+    assert outcomes() == {"ada": ("10", "graded")} and not Path("marks/earlier").exists()
+    assert page(".gitignore").endswith("\n*\n"), "`git add` must not publish marks or the seed"
+
+
+def test_a_version_too_late_to_earn_anything_does_not_wipe_out_the_one_before(quick, capsys):
+    policy = "deadlines.0 = 2027-03-01 21:00:00Z\nlate = {percent_per_day = 10, max_days = 3}"
+    write("course.toml", TWO_TASKS + policy)
+    hand_in("ada_1_1_a.zip", HALF)
+    hand_in("ada_LATE_1_2_b.zip", BOTH)
+    for cells, outcome, said in [
+        ("2027-03-09 10:00Z,", ("", "pending"), "To take ada_1_1_a.zip"),
+        ("2027-03-02 10:00Z,", ("9", "graded"), "It loses 10%"),
+        ("2026-03-02 10:00Z,", ("10", "graded"), "Canvas says LATE, but"),
+        (",ada_1_1_a.zip", ("4", "graded"), "set aside"),
+    ]:
+        write("marks/overrides.csv", f"student,submitted,submission\nada,{cells}\n")
+        grade()
+        assert list(outcomes().values()) == [outcome]
+        assert said in capsys.readouterr().out
 
 
 def test_a_fault_or_an_interruption_leaves_no_old_mark_standing_and_loses_none(quick):

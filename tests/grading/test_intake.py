@@ -146,6 +146,17 @@ def test_one_workspace_is_not_a_class(tmp_path):
         find_submissions(tmp_path, tmp_path, [])
 
 
+def commit_all(root, day):
+    for words in (["init"], ["add", "."], ["commit", "-m", "Work"]):
+        subprocess.run(
+            ["git", "-c", "user.name=A", "-c", "user.email=a@example.org", *words],
+            cwd=root,
+            env=os.environ | {"GIT_COMMITTER_DATE": f"2027-03-0{day}T12:00:00Z"},
+            capture_output=True,
+            check=True,
+        )
+
+
 @pytest.fixture
 def repository(tmp_path):
     """Ada's, with a commit at noon on each of the first three days of March."""
@@ -155,14 +166,7 @@ def repository(tmp_path):
     root = tmp_path / "class/ada"
     for day in (1, 2, 3):
         skeleton.write(root, TASK, f"day = {day}")
-        for words in (["init"], ["add", "."], ["commit", "-m", "Work"]):
-            subprocess.run(
-                ["git", "-c", "user.name=A", "-c", "user.email=a@example.org", *words],
-                cwd=root,
-                env=os.environ | {"GIT_COMMITTER_DATE": f"2027-03-0{day}T12:00:00Z"},
-                capture_output=True,
-                check=True,
-            )
+        commit_all(root, day)
     return root
 
 
@@ -199,6 +203,20 @@ def test_each_repository_is_cut_at_its_owners_deadline(repository, tmp_path, cap
     assert "days late 2" in cyd and "has work after commit" not in cyd
     assert dee.startswith("dee: unreadable") and "damaged" in dee
     assert eve.startswith("eve: ready") and "handed in 2027-03-01" in eve
+
+
+def test_a_release_s_own_commit_is_not_marked_in_place_of_late_work(repository, tmp_path, capsys):
+    from bowdrill.cli import main
+
+    for day, code in (4, skeleton.pristine(TASK)), (6, skeleton.solution(TASK)):
+        skeleton.write(repository, TASK, code)
+        commit_all(repository, day)
+    (tmp_path / "course.toml").write_text("deadlines.0 = 2027-03-05 21:00:00Z")
+    options = ["--out", tmp_path / "marks", "--settings", tmp_path / "course.toml", "--dry-run"]
+    assert main(["grade", str(tmp_path / "class"), "--module", "0", *map(str, options)]) == 0
+    said = capsys.readouterr().out
+    assert "ada: pending, no work was committed by the deadline" in said
+    assert "2027-03-06 12:00:00+00:00, in their `submitted` cell" in said
 
 
 def test_a_repository_cannot_borrow_a_classmates_history(repository):
