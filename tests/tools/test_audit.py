@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from random import Random
 
 import pytest
 
@@ -44,6 +45,16 @@ def test_each_diagnosis_is_one_sentence_and_has_a_mistake_to_prove_it(task):
         assert re.fullmatch(r"((?![.?] |=).){20,170}[.?]", diagnosis.says), diagnosis.says
         assert diagnosis.section in diagnosing.SECTIONS
         assert diagnosis.name in proved | {"table-of-answers"}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_chance_does_not_make_a_fair_shuffle_look_biased(seed):
+    setup, diagnoses = diagnosing.load(TASKS["loader"])
+    (biased,) = (one for one in diagnoses if one.name == "swaps-with-any-place")
+    source = Random(seed)
+    names = {"Random": Random, "shuffled": lambda count, _: source.sample(range(count), count)}
+    exec(setup, names)
+    assert not eval(f"({biased.when})", names)
 
 
 @each_task
