@@ -17,10 +17,10 @@ __all__ = ["ROWS", "WIDTH", "fma", "load", "splat", "store"]
 
 
 def _width() -> int:
-    """Return how many float32s make a row, so that six rows nearly fill the registers."""
+    """Return how many float32s make a row: enough that six rows keep the multipliers busy."""
     features = binding.get_host_cpu_features()
     if features.get("avx512f"):
-        return 64  # Four of its 32 registers.
+        return 32  # Its registers could hold 64, but a narrow layer would then be mostly padding.
     return 16 if features.get("avx") or "x86" not in binding.get_process_triple() else 8
 
 
