@@ -79,6 +79,7 @@ def test_musical_chairs(seats):
 @example([i % 2 - 3 for i in range(40)])
 @example([-(i % 2) for i in range(33)])
 @example([1, 2, 2, 1])
+@example([0, 1, 0])
 @example([*range(18), *range(31, 0, -1)])
 def test_peaks(x):
     tops = [int(0 < i < len(x) - 1 and x[i] > max(x[i - 1], x[i + 1])) for i in range(len(x))]
