@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bowdrill.testing import expect
@@ -76,6 +76,7 @@ def test_wide_open_and_shut_gates_do_not_overflow():
 
 @settings(max_examples=12)
 @given(sizes, sizes, seeds)
+@example(1, 5, 0)
 def test_an_lstm_step_has_the_right_state_and_gradients(batch, size, seed):
     def both(projected, hidden, memory, weight):
         return cat(lstm_cell(projected, (hidden, memory), weight))

@@ -37,6 +37,11 @@ def test_keep_top_hides_a_logit_if_k_others_in_its_row_beat_it(logits, k):
     expect(before, x, "the logits that you were given must not change")
 
 
+def test_keep_top_works_along_the_last_of_any_number_of_axes():
+    logits = tensor_of(np.array([[[1.0, 3.0, 2.0]]]))
+    expect(keep_top(logits, 2), [[[-np.inf, 3.0, 2.0]]])
+
+
 @settings(max_examples=20)
 @given(logits)
 def test_a_temperature_of_zero_takes_the_first_of_the_best(logits):
