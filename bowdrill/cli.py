@@ -1,6 +1,7 @@
 """The command line. Each file in bowdrill/commands is a command, named after the file."""
 
 import argparse
+import ast
 import difflib
 import importlib
 import io
@@ -8,6 +9,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from bowdrill import __version__, commands
@@ -18,8 +20,14 @@ def _names() -> list[str]:
     return [found.name for found in pkgutil.iter_modules(commands.__path__)]
 
 
+def _summary(name: str) -> str:
+    """Return the first line of a command's docstring, without paying for its imports."""
+    source = Path(commands.__path__[0], f"{name}.py").read_text("utf-8")
+    return (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]
+
+
 def make_parser(wanted: str | None = None) -> argparse.ArgumentParser:
-    """Return the parser. If `wanted` is a command, the others are not even imported."""
+    """Return the parser. Given the first word typed, import only the command that it names."""
     parser = argparse.ArgumentParser(
         prog="bowdrill", description="Build a deep-learning framework from nothing."
     )
@@ -27,11 +35,12 @@ def make_parser(wanted: str | None = None) -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     names = _names()
     for name in [wanted] if wanted in names else names:
-        module = importlib.import_module(f"bowdrill.commands.{name}")
-        summary = (module.__doc__ or "").partition("\n")[0]
+        summary = _summary(name)
         subparser = subparsers.add_parser(name, help=summary, description=summary)
-        module.add_arguments(subparser)
-        subparser.set_defaults(run_command=module.run)
+        if wanted in (None, name):
+            module = importlib.import_module(f"bowdrill.commands.{name}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(run_command=module.run)
     return parser
 
 
@@ -57,7 +66,7 @@ def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     if "_ARGCOMPLETE" in os.environ:
         _complete()
-    parser = make_parser(words[0] if words else None)
+    parser = make_parser(words[0] if words else "")
     if words and words[0][:1].isalpha() and words[0] not in _names():
         for close in difflib.get_close_matches(words[0], _names(), n=1):
             parser.error(f"{words[0]!r} is not a command. Did you mean {close}?")

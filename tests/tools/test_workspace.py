@@ -93,6 +93,13 @@ def test_the_command_line_loads_no_framework_and_no_heavy_library(toy):
     assert {"module0_operators", "numpy", "numba", "pytest", "grading"}.isdisjoint(loaded)
 
 
+def test_the_list_of_commands_imports_none_of_them(toy):
+    script = "import sys, bowdrill.cli as c; c.main([]); print(*sys.modules)"
+    printed = toy.python("-c", script).stdout
+    assert "Time kernels and training steps" in printed
+    assert "bowdrill.commands." not in printed
+
+
 @pytest.mark.parametrize(
     ("python", "words"),
     [
