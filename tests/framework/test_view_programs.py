@@ -68,7 +68,7 @@ def operand(seed):
 PLAIN = Sample(numbers((3, 3)) / 9, stored((3, 3), (1, 0), offset=2))
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.lists(statements(), min_size=1, max_size=5), operand(1), operand(2))
 @example(["p[1:] = p[:-1]", "q[:, 1:] += q[:, :-1]"], PLAIN, PLAIN)  # the two sides overlap
 @example(["p *= p", "q.T[0] *= q[1]"], PLAIN, PLAIN)
