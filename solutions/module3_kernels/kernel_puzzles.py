@@ -12,6 +12,7 @@ from numba import cuda, int64
 
 Array = Any  # A NumPy array, as a kernel sees it.
 BLOCK = 16
+WINDOW = BLOCK + 2  # A shared array's size must be a number or a name, and not a sum.
 
 
 @cuda.jit
@@ -104,16 +105,16 @@ def musical_chairs(x: Array, seats: Array) -> None:
 def peaks(out: Array, x: Array) -> None:
     """Write 1 where x is larger than both its neighbours, and 0 elsewhere and at the two ends.
 
-    A block may read only BLOCK + 2 elements of x, and each of them once.
+    A block may read only WINDOW elements of x, and each of them once.
 
     >>> from bowdrill.testing.puzzles import run
     >>> run(peaks, 1, [7] * 5, [5, 1, 3, 2, 2])
     [0, 0, 1, 0, 0]
     """
     # SOLUTION
-    near = cuda.shared.array(BLOCK + 2, int64)
+    near = cuda.shared.array(WINDOW, int64)
     me, i = cuda.threadIdx.x, cuda.grid(1)
-    for place in range(me, BLOCK + 2, BLOCK):
+    for place in range(me, WINDOW, BLOCK):
         source = i - me + place - 1
         if 0 <= source < x.size:
             near[place] = x[source]
