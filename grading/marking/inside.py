@@ -85,6 +85,8 @@ def warm_up() -> None:
 
 
 if __name__ == "__main__":
+    # NVIDIA's compiler refuses some kernels that pass on a student's laptop.
+    sys.modules["numba_cuda"] = None  # type: ignore[assignment]
     if len(sys.argv) == 1:  # on a system with no server of processes
         work()
     else:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from importlib.util import find_spec
 from random import Random
 
 import pytest
@@ -70,6 +71,14 @@ def test_a_failure_is_diagnosed_even_on_a_broken_prerequisite(solved):
     second = mark(solved(*BOTH, top="\ndef f(:", softplus="return log1p(exp(x))"))[1]
     assert alone.diagnosis and second.diagnosis == alone.diagnosis
     assert "even with the reference" in second.message and "SyntaxError" in second.message
+
+
+@pytest.mark.skipif(not find_spec("numba_cuda"), reason="the extra `cuda` is not installed")
+def test_a_mark_does_not_depend_on_nvidia_s_compiler(solved):
+    task = course.load()["kernel-puzzles"]
+    source = solved(task.name)[task.file]
+    refused = source.replace(b"array(WINDOW,", b"array(BLOCK + 2,")  # Only that compiler minds.
+    assert refused != source and mark({task.file: refused}, tasks=(task,))[0].passed
 
 
 LEAK = """
