@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-from importlib.util import find_spec
 from random import Random
 
 import pytest
@@ -11,6 +10,7 @@ from bowdrill import course, paths
 from bowdrill.checking import meter
 from bowdrill.errors import ToolFault
 from grading.marking import Plan, canaries, mark_submission
+from module3_kernels.given import cuda_compiler
 
 pytestmark = pytest.mark.usefixtures("confined")
 
@@ -73,7 +73,7 @@ def test_a_failure_is_diagnosed_even_on_a_broken_prerequisite(solved):
     assert "even with the reference" in second.message and "SyntaxError" in second.message
 
 
-@pytest.mark.skipif(not find_spec("numba_cuda"), reason="the extra `cuda` is not installed")
+@pytest.mark.skipif(not cuda_compiler.is_installed(), reason="the extra `cuda` is not installed")
 def test_a_mark_does_not_depend_on_nvidia_s_compiler(solved):
     task = course.load()["kernel-puzzles"]
     source = solved(task.name)[task.file]
