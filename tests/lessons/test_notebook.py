@@ -30,9 +30,12 @@ def test_cells_follow_edits_with_no_restart(tmp_path, monkeypatch):
         use,
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
-    nbclient.NotebookClient(notebook, kernel_name="python3", allow_errors=True).execute()
+    # The kernel may send one print in several pieces.
+    nbclient.NotebookClient(
+        notebook, kernel_name="python3", allow_errors=True, coalesce_streams=True
+    ).execute()
     stub, solved, again, broken, changed = (cell.outputs[0] for cell in notebook.cells[1::2])
     assert "needs the task arithmetic: `relu`" in stub.text
-    assert notebook.cells[1].outputs == [stub]
+    assert notebook.cells[1].outputs == [stub] and stub.text.count("needs the task") == 1
     assert again == solved
     assert (solved.text, broken.ename, changed.text) == ("1000.0\n", "SyntaxError", "7.0\n")
