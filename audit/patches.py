@@ -14,6 +14,7 @@ from bowdrill.errors import UsageError
 
 FOLDER = Path(__file__).parent / "catalogue"
 KINDS = ("mistake", "shortcut", "fresh", "alternative")
+PAGE = "page"  # stands for a function's name, in a task that is a blank page
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def solutions(source: str) -> dict[str, range]:
                     continue
             visit(child, f"{prefix}{getattr(child, 'name', '')}." if named else prefix)
 
+    if skeleton.MARKER in lines:
+        return {PAGE: range(lines.index(skeleton.MARKER), len(lines))}
     visit(ast.parse(source), "")
     return found
 

@@ -25,6 +25,7 @@ def make_plan(
         hidden_tests={name: hidden[name] for name in names if name in hidden},
         unconfined=unconfined,
         private=private,
+        provided=tuple(course.provided()),
     )
 
 

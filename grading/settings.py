@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 from bowdrill.course import manifest
 from bowdrill.course.manifest import Task
 from bowdrill.errors import UsageError
+from grading.origin import usual_edition
 from grading.term_rules import Term
 
 
@@ -123,10 +124,11 @@ class Section(Keys):
 
 class Course(Keys):
     version: Literal[1] = 1
+    edition: Annotated[int, Field(ge=1, le=manifest.EDITION)] = Field(default_factory=usual_edition)
     title: Annotated[str, Field(min_length=1)] = "Bowdrill"
     timezone: ZoneInfo | None = None
     modules: list[Module] = [0, 1, 2, 3, 4]
-    include: list[str] = []  # optional tasks that count
+    include: list[str] = []  # optional tasks, and those of a later edition, that count
     exclude: list[str] = []
     roster: Place | None = None
     hidden_tests: Place | None = None
@@ -157,8 +159,27 @@ class Course(Keys):
         """Tell whether a task counts for anyone."""
         if self.sections:
             return any(self.of_section(name).counts(task) for name in ("", *self.sections))
-        wanted = task.name in self.include or not task.optional
+        wanted = task.name in self.include or (not task.optional and task.edition <= self.edition)
         return wanted and task.module in self.modules and task.name not in self.exclude
+
+    def later_tasks(self) -> list[Task]:
+        """Return the tasks of later editions than this course's, that count for nobody."""
+        tasks = manifest.load().values()
+        return [task for task in tasks if task.edition > self.edition and not self.counts(task)]
+
+    def provided(self) -> list[Task]:
+        """Return the tasks that, for this course, are still given code."""
+        return [task for task in self.later_tasks() if task.once_given]
+
+    def notice_of_edition(self, module: int | None = None) -> str:
+        """Say what is left out, unless the settings have chosen that."""
+        modules = self.modules if module is None else [module]
+        left_out = [t for t in self.later_tasks() if t.module in modules and not t.optional]
+        if not left_out or "edition" in self.model_fields_set:
+            return ""
+        tasks = f"{len(left_out)} later task{'s' * (len(left_out) > 1)}"
+        advice = f"put `edition = {manifest.EDITION}` in the settings"
+        return f"This is edition {self.edition} of the course. To count {tasks} too, {advice}."
 
     def tasks(self, module: int | None = None) -> list[Task]:
         """Return the tasks that count for anyone, with this course's points, in learning order."""

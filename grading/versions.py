@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from bowdrill.course import skeleton
 from bowdrill.course.borrowing import REVEALED
+from bowdrill.course.stubs import stubs_stand
 from grading.assignment import Assignment
 from grading.intake import Unreadable, files, git
 from grading.intake.finding import Submission
@@ -43,7 +44,7 @@ def graded_part(work: Files, assignment: Assignment) -> Files:
 
 def is_attempted(tasks: Files) -> bool:
     """Tell whether any stub in these task files has been touched."""
-    return any(not skeleton.stubs_stand(skeleton.pristine(f), code) for f, code in tasks.items())
+    return any(not stubs_stand(skeleton.pristine(f), code) for f, code in tasks.items())
 
 
 def at(submission: Submission, commit: git.Commit) -> Submission:

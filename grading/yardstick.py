@@ -7,11 +7,11 @@ from bowdrill import paths
 from bowdrill.course import skeleton
 from bowdrill.course.manifest import PACKAGES
 from bowdrill.errors import UsageError
+from grading import origin
 from grading.history import Digests, Run
 from grading.marking import Plan
 
 SEED, LIMITS = "the seed", "the limits"
-INSTRUCTORS = ".bowdrill/instructor.json"
 ADVICE = "If you mean to mark with this copy's, add --new-tests."
 
 
@@ -37,7 +37,7 @@ def refuse_another_copy(plan: Plan, last: Run, settings: Path | None) -> None:
             raise _refusal("These marks were made by", Path(last.copy), other)
         return
     places = [*(settings.absolute().parents if settings else ()), Path.cwd()]
-    home = next((place.resolve() for place in places if (place / INSTRUCTORS).is_file()), None)
+    home = next((place.resolve() for place in places if origin.is_noted(place)), None)
     if home and not last.copy:
         suites = [task.suite for task in plan.tasks if (home / task.suite).is_file()]
         if other := [name for name in suites if _file(home / name) != _file(paths.PROJECT / name)]:

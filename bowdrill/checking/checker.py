@@ -7,7 +7,7 @@ from bowdrill.checking.result import Result
 from bowdrill.checking.supervisor import Settings, Supervisor
 from bowdrill.console import command
 from bowdrill.course import manifest, skeleton
-from bowdrill.course.borrowing import borrowed
+from bowdrill.course.borrowing import borrowed, is_provided
 from bowdrill.course.manifest import Task
 from bowdrill.course.tree import Tree
 
@@ -22,20 +22,21 @@ def without_running(
     if skeleton.is_untouched(task, tree):
         exists = (tree.root / task.file).is_file()
         return Result("todo", f"Fill in {task.file}." if exists else f"{task.file} is missing.")
-    if missing := _missing(task, verdict):
+    if missing := _missing(task, tree, verdict):
         listed = ", ".join(f"{other.name} ({status})" for other, status in missing.items())
         return Result("blocked", f"It stands on {listed}.")
     return None
 
 
-def _missing(task: Task, verdict: Callable[[Task], Result | None]) -> dict[Task, str]:
+def _missing(task: Task, tree: Tree, verdict: Callable[[Task], Result | None]) -> dict[Task, str]:
     """Return, in learning order, the status of each prerequisite that holds a task up."""
     tasks, needs, statuses = manifest.load(), list(task.needs), {}
     for name in needs:
         result = verdict(tasks[name])
         if result and result.status != "passed":  # even a borrowed one calls the earlier code
             needs += [further for further in tasks[name].needs if further not in needs]
-            if result.status not in ("borrowed", "blocked"):
+            is_there = result.status == "borrowed" or is_provided(tree.root, tasks[name])
+            if not is_there and result.status != "blocked":
                 statuses[name] = result.status
     return {other: statuses[name] for name, other in tasks.items() if name in statuses}
 

@@ -11,7 +11,7 @@ from bowdrill import paths
 from bowdrill.checking import diagnosing
 from bowdrill.checking.result import Result
 from bowdrill.course import manifest, skeleton
-from bowdrill.course.borrowing import borrowed, solution
+from bowdrill.course.borrowing import stand_in
 from bowdrill.course.manifest import PACKAGES, Task
 from bowdrill.course.tree import Tree
 
@@ -30,9 +30,8 @@ class Progress:
     def __init__(self, tree: Tree, seed: int = 0) -> None:
         self.tree = tree
         self.digests = {file: _digest(tree.root / file) for file in skeleton.sources(tree.root)}
-        loans = borrowed(tree.root)
         for task in manifest.load().values():
-            if task.name in loans and (lent := solution(tree.root, task.name)):
+            if lent := stand_in(tree.root, task):
                 self.digests[task.file] = _digest(lent)
         tools = [*paths.PACKAGE.glob("testing/**/*.py"), *paths.PACKAGE.glob("checking/*.py")]
         self.common = [VERSION, sys.version, seed, sorted(map(_digest, tools))]

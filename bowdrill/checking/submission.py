@@ -31,6 +31,8 @@ def check(archive: Path, root: Path, tasks: list[Task]) -> dict[Task, Result]:
     with tempfile.TemporaryDirectory(prefix="bowdrill-", ignore_cleanup_errors=True) as scratch:
         tree = Tree(Path(scratch).resolve())
         workspace.write(tree.root, _original_modules(root) | suites | own | {APART: b""})
+        provided = root / borrowing.PROVIDED
+        workspace.write(tree.root / borrowing.PROVIDED, workspace.read_all(provided))
         results = standing(needed, tree)
         while _stand_in(results, tree, root):
             results |= standing([x for x in needed if results[x].status == "blocked"], tree)

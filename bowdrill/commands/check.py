@@ -98,6 +98,7 @@ def offer_loan(
     if len(tasks) != 1 or results[tasks[0]].status != "blocked":
         return
     lacking = [task for task, result in results.items() if result.status in ("todo", "failed")]
+    lacking = [task for task in lacking if not borrowing.is_provided(chosen.root, task)]
     if lacking and all(borrowing.solution(chosen.root, task.name) for task in lacking):
         print(f"Or go on without that: {command('borrow', '--for', tasks[0].name, *options)}")
 
@@ -110,11 +111,14 @@ def _advise(results: dict[Task, Result], chosen: tree.Tree, arguments: argparse.
         return
     where = choosing.options(arguments)
     options = where + (["--seed", str(arguments.seed)] if arguments.seed else [])
+    asked = manifest.select(arguments.what)
+    due = [t for t in manifest.load().values() if t in results]
+    due = [t for t in due if t in asked or not borrowing.is_provided(chosen.root, t)]
     for status in ("failed", "todo"):
-        for task in manifest.load().values():
-            if task in results and results[task].status == status:
+        for task in due:
+            if results[task].status == status:
                 file = results[task].unimportable or task.file
                 print(f"Edit {file}, then: {command('check', task.name, *options)}")
-                offer_loan(manifest.select(arguments.what), results, chosen, where)
+                offer_loan(asked, results, chosen, where)
                 return
     print(next_step(recall(chosen) | results, options))

@@ -1,12 +1,16 @@
 """Bring in your course's new modules and corrections, and keep your work."""
 
 import argparse
+import textwrap
 from collections import Counter
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from bowdrill import paths
 from bowdrill.console import command
 from bowdrill.course import choosing, migration, workspace
+from bowdrill.course.borrowing import PROVIDED
+from bowdrill.course.manifest import PACKAGES
 from bowdrill.course.updating import changes, moving, sources
 from bowdrill.course.updating.changes import Change, Outcome, Receipt
 from bowdrill.course.workspace import RECORD, TOOLS, Files, Record, Release
@@ -42,13 +46,15 @@ def run(arguments: argparse.Namespace) -> int:
     if migration.is_due(root) and not any(map(migration.is_old, changes.received(root))):
         # The tools that fetched this release were older, and left the student's work behind.
         _move_work(root)
+        received = changes.received(root)
+        _announce_tasks([name for name in received if PROVIDED + name not in received], received)
         print(f"Reload any file that is open in your editor. Next: {command('status')}")
         return 0
     source, incoming = _newest(root, own, named or remembered)
     if migration.is_due(root) and not any(map(migration.is_old, incoming)):
         _move_work(root)
     try:
-        planned = changes.plan(root, incoming)
+        planned, before = changes.plan(root, incoming), changes.received(root)
         # A zip is one release for ever, so it is no place to look next time.
         to_remember = named if named and not Path(named).is_file() else remembered
         backups = changes.apply(root, planned, incoming, to_remember)
@@ -64,6 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
     _describe(planned, backups.relative_to(root))
     counts = Counter(change.outcome.value for change in planned)
     print("Files:", ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
+    _announce_tasks(before, incoming)
     if own and (new := Record.parse(incoming[RECORD], source).release):
         _announce(own, new)
     print(f"Reload any file that is open in your editor. Next: {command('status')}")
@@ -88,7 +95,9 @@ def _newest(root: Path, own: Release | None, named: str) -> tuple[str, Files]:
                 "This workspace is not from an instructor, so it follows Bowdrill itself. In an "
                 f"up-to-date clone of Bowdrill, run `update --workspace {root}`."
             )
-        return f"the Bowdrill in {paths.PROJECT}", workspace.with_record(workspace.files())
+        provided = workspace.provided(workspace.began_without(changes.received(root)))
+        files = workspace.with_record(workspace.files() | provided)
+        return f"the Bowdrill in {paths.PROJECT}", files
     if source := named or own.url:
         return source, sources.read(source, own)
     source = sources.remote(root)
@@ -106,6 +115,24 @@ def _describe(planned: list[Change], backups: Path) -> None:
             print(f"{change.outcome.value:8} {change.name}: {said}")
         elif change.outcome != Outcome.ADDED and not is_quiet:
             print(f"{change.outcome.value:8} {change.name}")
+
+
+def _announce_tasks(before: Iterable[str], incoming: Collection[str]) -> None:
+    """Name the tasks that have been added to modules which the student already had."""
+    had = set(map(migration.new_name, before))
+    new = [
+        file
+        for file in incoming
+        if (package := file.partition("/")[0]) in PACKAGES and file.count("/") == 1
+        if file not in had and f"{package}/__init__.py" in had
+    ]
+    provided = [file for file in new if PROVIDED + file in incoming]
+    for files, heading in (
+        (provided, "New tasks that were given code, and still run on it until you start them"),
+        ([file for file in new if file not in provided], "New tasks"),
+    ):
+        if names := [Path(file).stem.replace("_", "-") for file in files]:
+            print(textwrap.fill(f"{heading}: {', '.join(names)}", 100, break_on_hyphens=False))
 
 
 def _announce(old: Release, new: Release) -> None:

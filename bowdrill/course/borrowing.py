@@ -1,23 +1,46 @@
-"""Runs on the reference's file for a borrowed task. Nothing is copied, and no file is changed."""
+"""Runs on another file than the student's. Nothing is copied, and no file is changed.
+
+A *borrowed* task runs on the reference, because its student asked. A *provided* one was given code
+in the edition that the workspace began with, and runs on that until its student starts on it.
+"""
 
 import importlib.util
 from importlib.machinery import ModuleSpec
-from itertools import chain
 from pathlib import Path
 
 from bowdrill import paths
 from bowdrill.course import manifest, notes
+from bowdrill.course.manifest import PACKAGES, Task
+from bowdrill.course.stubs import stubs_stand
 
 NOTES = "borrowed"
 BY_NAME, IN_BULK = 1, 2  # A loan's note: it was asked for alone, or with a module or by `--for`.
 MOST_NAMED = 4
 REVEALED = "revealed"  # the folder of a release that holds past modules' solutions
+PROVIDED = ".bowdrill/provided/"
 
 
 def solution(root: Path, name: str) -> Path | None:
-    """Return the file that can stand in for a task: the reference's, or one that is revealed."""
+    """Return the file that can stand in for a task: the reference's, or a copy of that."""
     pattern = f"module*/{name.replace('-', '_')}.py"
-    return next(chain(paths.REFERENCE.glob(pattern), (root / REVEALED).glob(pattern)), None)
+    folders = paths.REFERENCE, root / REVEALED, root / PROVIDED
+    return next((file for folder in folders for file in folder.glob(pattern)), None)
+
+
+def is_provided(root: Path, task: Task) -> bool:
+    own, provided = root / task.file, root / PROVIDED / task.file
+    if not provided.is_file():
+        return False
+    from bowdrill.course.skeleton import pristine  # which imports this
+
+    return not own.is_file() or stubs_stand(pristine(task.file), own.read_bytes())
+
+
+def stand_in(root: Path, task: Task) -> Path | None:
+    """Return the file that runs in place of a task's own, if one does."""
+    if task.name in borrowed(root):
+        return solution(root, task.name)
+    return root / PROVIDED / task.file if is_provided(root, task) else None
 
 
 def borrowed(root: Path) -> list[str]:
@@ -48,15 +71,15 @@ def describe(names: list[str]) -> str:
 
 
 class Lender:
-    """An import hook that finds a borrowed task's module in the reference."""
+    """An import hook that finds a task's module in its stand-in."""
 
-    def __init__(self, root: Path, packages: tuple[str, ...]) -> None:
-        self.root, self.packages = root, packages
+    def __init__(self, root: Path) -> None:
+        self.root = root
 
     def find_spec(self, module: str, *_: object) -> ModuleSpec | None:
         package, _dot, name = module.partition(".")
-        if package not in self.packages or name.replace("_", "-") not in borrowed(self.root):
+        task = manifest.load().get(name.replace("_", "-")) if package in PACKAGES else None
+        if task is None or PACKAGES[task.module] != package:
             return None
-        file = solution(self.root, name)
-        lent = file and file.parent.name == package
-        return importlib.util.spec_from_file_location(module, file) if lent else None
+        file = stand_in(self.root, task)
+        return importlib.util.spec_from_file_location(module, file) if file else None

@@ -14,6 +14,7 @@ from bowdrill.console import command
 from bowdrill.errors import NotReleased, UsageError
 
 VERSION = 1
+EDITION = 2  # the latest. A course keeps the one that it began with, and so keeps its maximum.
 MANIFEST = paths.PACKAGE / "course.toml"
 PACKAGES = (
     "module0_operators",
@@ -36,6 +37,8 @@ class Task:
     milestone: bool = False
     optional: bool = False
     seconds: float | None = None  # overrides the usual time limit
+    edition: int = 1  # the first edition of the course that has it
+    once_given: bool = False  # whether earlier editions had its work done in given code
 
     @property
     def file(self) -> str:

@@ -1,25 +1,24 @@
 """Turns a solution into its skeleton, and tells whether a student has touched one.
 
-A comment line `# SOLUTION` means that the rest of the innermost function is the solution.
+A comment line `# SOLUTION` means that the rest of the innermost function is the solution. If only
+the file's docstring comes before it, then the rest of the file is: that task is a *blank page*.
 """
 
 import ast
-import functools
 import io
-import runpy
 import tokenize
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from bowdrill import paths
 from bowdrill.course.borrowing import borrowed
 from bowdrill.course.manifest import PACKAGES, Task
+from bowdrill.course.stubs import is_blank, stubs, stubs_stand
 from bowdrill.course.tree import Tree
 from bowdrill.errors import UsageError
 
 MARKER = "# SOLUTION"
 GIVEN = ("given", "__init__.py")  # what a module holds beside its tasks
-RECOGNISER = "module0_operators/given/stubs.py"
 
 
 def strip_solutions(source: str, filename: str = "<source>") -> str:
@@ -35,6 +34,8 @@ def strip_solutions(source: str, filename: str = "<source>") -> str:
     for row, column in (marker.start for marker in markers):
         if row <= position:
             continue  # inside a solution that has already gone
+        if not column and is_blank(page := "\n".join(lines[: row - 1])):
+            return f"{page.rstrip()}\n"
         around = [
             node
             for node in functions
@@ -101,29 +102,6 @@ def unwritten(task: Task, root: Path) -> list[str]:
         return []
     current = stubs((root / task.file).read_bytes())
     return [name for name in stubs(pristine(task.file)) if name in current]
-
-
-def stubs_stand(original: str | bytes, source: bytes) -> bool:
-    wanted, current = stubs(original), stubs(source)
-    return bool(wanted) and all(current.get(name) == code for name, code in wanted.items())
-
-
-def stubs(source: str | bytes) -> dict[str, list[str]]:
-    """Return the code of each stub, less its docstring. A file that cannot be parsed has none."""
-    try:
-        return {
-            name: [ast.dump(line) for line in node.body[ast.get_docstring(node) is not None :]]
-            for name, node in _recogniser()(source).items()
-        }
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return {}
-
-
-@functools.cache
-def _recogniser() -> Callable[[str | bytes], dict[str, ast.FunctionDef]]:
-    """Return the framework's own `stubs_in`, from our copy: to import it would choose a tree."""
-    folder = paths.SKELETON if paths.SKELETON.is_dir() else paths.REFERENCE
-    return runpy.run_path(str(folder / RECOGNISER))["stubs_in"]
 
 
 def _functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.FunctionDef]]:

@@ -136,7 +136,7 @@ def activate(tree: Tree | None = None) -> Tree:
             )
     if not tree.is_reference:
         _never_cache_bytecode(tree)
-        sys.meta_path.insert(0, Lender(tree.root, PACKAGES))
+        sys.meta_path.insert(0, Lender(tree.root))
         sys.meta_path.insert(0, _Unreleased())
     sys.path.insert(0, str(tree.root))
     # Import the empty packages at once, because pytest and others reorder sys.path later.

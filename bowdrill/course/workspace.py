@@ -7,12 +7,13 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bowdrill import __version__, paths
-from bowdrill.course import lessons, manifest, skeleton
+from bowdrill.course import lessons, manifest, migration, skeleton
+from bowdrill.course.borrowing import PROVIDED
 from bowdrill.course.manifest import PACKAGES, Task
 from bowdrill.errors import UsageError
 
@@ -114,6 +115,22 @@ def files(through: int = LAST_MODULE, tasks: Iterable[Task] | None = None) -> Fi
         **under(TOOLS, read(paths.PROJECT, [task.suite for task in released])),  # for `submit`
         **under(STUBS, stubs),
     }
+
+
+def provided(tasks: Iterable[Task]) -> Files:
+    """Return the files on which earlier work runs, until a student starts on these tasks."""
+    return under(PROVIDED, read(paths.REFERENCE, [task.file for task in tasks]))
+
+
+def began_without(received: Collection[str]) -> list[Task]:
+    """Return the tasks that were given code when a workspace with these files got their module."""
+    names = set(map(migration.new_name, received))
+    return [
+        task
+        for task in manifest.load().values()
+        if task.once_given and f"{PACKAGES[task.module]}/__init__.py" in names
+        if task.file not in names or PROVIDED + task.file in names
+    ]
 
 
 def _stubs(tasks: list[Task], through: int) -> Files:

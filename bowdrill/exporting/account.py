@@ -20,7 +20,7 @@ def from_the_reference(task: Task, framework: Files, root: Path) -> bool:
     solution = borrowing.solution(root, task.name)
     if solution is None or task.file not in framework:
         return False
-    if task.name in borrowing.borrowed(root):
+    if borrowing.stand_in(root, task):
         return True
     source = _text(framework[task.file])
     # A short task has few right answers, so the same code proves nothing without the marker.

@@ -49,11 +49,11 @@ def render(template: str, **values: Any) -> bytes:
 
 
 def modules(root: Path) -> Files:
-    """Return the framework as it runs in a workspace: with the solution of each borrowed task."""
+    """Return the framework as it runs in a workspace: with whatever stands in for a task."""
     names = [name for name in skeleton.sources(root) if "/." not in name]
     files = workspace.read(root, names)
-    for name in borrowing.borrowed(root):
-        if (task := manifest.load().get(name)) and (lent := borrowing.solution(root, name)):
+    for task in manifest.load().values():
+        if lent := borrowing.stand_in(root, task):
             files[task.file] = lent.read_bytes()
     return files
 

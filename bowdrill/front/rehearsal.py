@@ -11,12 +11,12 @@ from module2_tensors.given.backend import Backend
 from module2_tensors.given.view import Buffer
 from module3_fast.given.capture import examine, grads_found, python_side, start_of
 from module3_fast.given.compiler.program import Programs
-from module3_fast.given.compiler.traces import Trace
 from module3_fast.given.replay.assumptions import Snapshot
 from module3_fast.given.replay.call import Call, History
 from module3_fast.given.replay.observer import Observer, Reason, Unsafe, users_place
 from module3_fast.given.replay.recorder import Recorder, is_quick
 from module3_fast.given.replay.results import Recipe
+from module3_fast.given.slots import Trace
 
 MOST_RUNS = 3  # The first may only set things up.
 

@@ -1,16 +1,20 @@
 """Tells which task an error is waiting for."""
 
+import re
 import traceback
 from pathlib import Path
 
 from bowdrill.course import manifest, skeleton, tree
 from bowdrill.course.borrowing import borrowed
 from bowdrill.course.manifest import Task
+from bowdrill.course.stubs import is_blank
 from bowdrill.errors import NotReleased
 
 
 def awaited(error: BaseException | None) -> tuple[Task, str] | None:
     """Return the task and function whose stub caused an error, or None if no stub did."""
+    if isinstance(error, ImportError):
+        return _blank_page(error)
     while error and not isinstance(error, NotImplementedError):
         error = error.__cause__ or error.__context__
     if error is None:
@@ -25,6 +29,16 @@ def awaited(error: BaseException | None) -> tuple[Task, str] | None:
         names = [dotted.rpartition(".")[2] for dotted in skeleton.unwritten(task, root)]
         if name in names and task.name not in borrowed(root):
             return task, name
+    return None
+
+
+def _blank_page(error: ImportError) -> tuple[Task, str] | None:
+    """A blank page has no stubs: what is not yet written there cannot be imported."""
+    missing = re.match(r"cannot import name '(\w+)'", str(error))
+    for task in manifest.load().values():
+        is_its_module = task.file == f"{error.name}.py".replace(".", "/", 1)
+        if missing and is_its_module and is_blank(skeleton.pristine(task.file)):
+            return task, missing[1]
     return None
 
 

@@ -80,6 +80,16 @@ def without_first(x: Read) -> Read:
     return Read(x.node, Layout((shape[0] - 1, *shape[1:]), strides, offset + strides[0]))
 
 
+def flat(x: Read) -> Read:
+    """Return all of a buffer, in the order in which it lies."""
+    return Read(x.node, stored((x.node.size,)))
+
+
+def copied(x: Read, order: Sequence[int] | None = None) -> Read:
+    write = stored(x.layout.shape, order)
+    return Read(Node("map", F64, write.size, write, input_number(0, F64), (x,)), write)
+
+
 def apply(op: str, *operands: Read) -> Read:
     write = stored(np.broadcast_shapes(*(x.layout.shape for x in operands)))
     reads = tuple(stretched(x, write.shape) for x in operands)
@@ -204,9 +214,11 @@ def values_of(outputs: Sequence[Node], memory: Memory | None = None) -> list[np.
     return [_load(memory, Read(node, stored((node.size,)))) for node in outputs]
 
 
-def results_of(kernels: Sequence[Any], outputs: Sequence[Node]) -> list[np.ndarray]:
+def results_of(
+    kernels: Sequence[Any], outputs: Sequence[Node], memory: Memory | None = None
+) -> list[np.ndarray]:
     """Run kernels in order, and return what they have stored for the outputs."""
-    memory: Memory = {}
+    memory = dict(memory or {})
     for kernel in kernels:
         inputs = [_load(memory, read) for read in kernel.loads]
         if kernel.matmul:

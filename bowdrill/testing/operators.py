@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from bowdrill.testing import expect
 from module0_operators.given.dtypes import DType
-from module0_operators.given.expression import evaluate, rounded
-from module0_operators.given.tracing import Operator, trace
+from module0_operators.given.expression import rounded
+from module0_operators.given.tracing import Operator, in_a_kernel
 
 SPECIAL = (0.0, 1.0, -1.0, 0.5, -2.5, 1e-30, 1e30, -1e30, math.inf, -math.inf, math.nan)
 
@@ -45,7 +45,7 @@ def expect_operator(
         if dtype is DType.float64:
             actual, how = operator(*values), ""
         else:
-            actual = evaluate(trace(operator, (dtype,) * len(values), dtype), values)
+            actual = in_a_kernel(operator, dtype, values)
             how = " when it is compiled for 32-bit floats"
         wanted = oracle(*values)
         wanted = wanted if isinstance(wanted, bool) else rounded(wanted, dtype)
@@ -58,10 +58,9 @@ def expect_operator(
 def expect_integer_operator(operator: Operator, inputs: Sequence[int], wanted: int) -> None:
     """Fail unless the operator gives exactly `wanted`, in Python and in an integer kernel."""
     __tracebackhide__ = True
-    kernel = trace(operator, (DType.int64,) * len(inputs), DType.int64)
     why = f"{_call(operator.__name__, inputs)} must be exact for integers"
     expect(int(operator(*inputs)), wanted, why)
-    expect(evaluate(kernel, inputs), wanted, f"{why}, when it is compiled too")
+    expect(in_a_kernel(operator, DType.int64, inputs), wanted, f"{why}, when it is compiled too")
 
 
 def _is_close(actual: Any, wanted: float, rtol: float, atol: float) -> bool:

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from bowdrill.course import manifest, skeleton
 from bowdrill.course.manifest import PACKAGES, Task
+from bowdrill.course.stubs import is_blank
 
 NUMPY = "NumPy may not do this task's work"
+BLANK = "a blank page uses neither the given code nor another task"
 RULES = {
     **dict.fromkeys(["numpy", ".numpy"], NUMPY),
     **dict.fromkeys(
@@ -39,7 +41,7 @@ def allows_numpy(task: Task) -> bool:
 def broken_rule(task: Task, root: Path) -> str | None:
     """Return the first rule that a task's code breaks, with the place."""
     tasks = {other.file for other in manifest.load().values()}
-    files = [task.file]
+    files, is_a_page = [task.file], is_blank(skeleton.pristine(task.file))
     for file in files:
         try:
             module = ast.parse((root / file).read_bytes())
@@ -50,6 +52,9 @@ def broken_rule(task: Task, root: Path) -> str | None:
             if library in RULES and not (RULES[library] == NUMPY and allows_numpy(task)):
                 return f"a rule is broken: {RULES[library]}, but {file}:{line} uses `{library}`"
             helper = f"{name.replace('.', '/')}.py"
+            is_the_framework = helper in tasks - {task.file} or name.split(".")[1:2] == ["given"]
+            if is_a_page and library in PACKAGES and is_the_framework:
+                return f"a rule is broken: {BLANK}, but {file}:{line} uses `{name}`"
             if library in PACKAGES and name.count(".") == 1 and helper not in {*tasks, *files}:
                 files.append(helper)
     return None

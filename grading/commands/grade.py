@@ -93,6 +93,8 @@ def _match(arguments: argparse.Namespace, scratch: Path) -> "Matching":
         print(f"Using the settings in {usual}")
         arguments.settings = usual
     course = settings.load(arguments.settings)
+    if notice := course.notice_of_edition(arguments.module):
+        print(notice)
     course.limits.seconds = arguments.time_limit or course.limits.seconds
     arguments.roster = arguments.roster or course.roster
     check_inputs(arguments.out, arguments.module, _files(arguments))

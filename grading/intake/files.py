@@ -19,6 +19,7 @@ from typing import IO
 
 from bowdrill.course import manifest, migration, skeleton
 from bowdrill.course.manifest import PACKAGES
+from bowdrill.course.stubs import stubs_stand
 
 MAX_ZIP_MB = 200
 MAX_FILE_BYTES = 1_000_000
@@ -153,7 +154,7 @@ def _migrated(files: dict[str, bytes]) -> dict[str, bytes]:
 
 def _has_no_work(file: str, content: bytes) -> bool:
     is_a_task = any(file == task.file for task in manifest.load().values())
-    return not content or (is_a_task and skeleton.stubs_stand(skeleton.pristine(file), content))
+    return not content or (is_a_task and stubs_stand(skeleton.pristine(file), content))
 
 
 def _contents(members: dict[str, Member]) -> dict[str, bytes]:

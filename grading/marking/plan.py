@@ -24,6 +24,7 @@ class Plan:
     hidden_tests: dict[str, bytes] = field(default_factory=dict)  # a further suite, by task name
     unconfined: bool = False  # whether to go on where the machine cannot confine a submission
     private: tuple[Path, ...] = ()  # what it must not read: the class's work, the marks, and so on
+    provided: tuple[Task, ...] = ()  # the tasks whose solutions this course's students are given
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ own        the student's files, as `check` runs them
 repaired   the same, with the reference for the prerequisites that are known to fail
 reference  the reference for every earlier task, and skeletons for the later ones
 
-No tree has the reference for the task itself or a later one, and tasks are marked in order. So what
-the code keeps from one run, it can use for no mark but one that is already settled.
+No tree has the reference for the task itself, or for a later one that counts, and tasks are marked
+in order. So what the code keeps from one run, it can use for no mark but one that is settled.
 """
 
 import contextlib
@@ -21,6 +21,7 @@ from bowdrill.checking.failure import lay_out
 from bowdrill.checking.result import Result
 from bowdrill.course import manifest, skeleton
 from bowdrill.course.manifest import PACKAGES, Task
+from bowdrill.course.stubs import stubs_stand
 from bowdrill.errors import ToolFault
 from bowdrill.testing.rules import broken_rule
 from grading.marking import feedback, tools
@@ -53,6 +54,10 @@ class Submission:
         given = {file.casefold() for file in self.skeletons if file not in self.order}
         own = {f: files[f] for f in files if OWN_FILE.fullmatch(f) and f.casefold() not in given}
         self.files = self.skeletons | own
+        for task in plan.provided:
+            with PARSING:
+                if stubs_stand(self.skeletons[task.file], self.files[task.file]):
+                    self.files[task.file] = _solution(task.file)
         self.lot = Random(hashlib.sha256(repr((plan.seed, sorted(own.items()))).encode()).digest())
         self.broken = {file for file in self.order if self.files[file] == self.skeletons[file]}
         self.unimportable: set[str] = set()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bowdrill import paths
 from bowdrill.course import manifest, skeleton
+from bowdrill.course.stubs import RECOGNISER
 from grading.marking.plan import Plan
 
 GRADING = Path(__file__).parents[1]
@@ -32,7 +33,7 @@ def write_tools(folder: Path) -> None:
     shutil.copy(GRADING / "marking/inside.py", folder / "grading/marking")
     for package in ("grading", "grading/marking"):
         (folder / package / "__init__.py").touch()
-    for file in skeleton.RECOGNISER, *(task.file for task in manifest.load().values()):
+    for file in RECOGNISER, *(task.file for task in manifest.load().values()):
         skeleton.write(folder / "bowdrill/_skeleton", file, skeletons()[file].decode())
     for package in ("testing", "kernelcheck"):  # a confined process cannot keep its bytecode
         compileall.compile_dir(folder / "bowdrill" / package, quiet=2)

@@ -30,4 +30,6 @@ def load(file: Path | None) -> Course:
     for what, path in private.items():
         if path:
             refuse_public(path, f"The {what}, {path},")
+    if notice := chosen.notice_of_edition():
+        print(notice)
     return chosen

@@ -4,11 +4,9 @@ graded. Its tasks, tests and locked libraries are therefore exactly those that t
 
 import contextlib
 import functools
-import json
 import os
 import subprocess
 import sys
-import uuid
 from pathlib import Path
 
 from bowdrill import __version__, paths
@@ -16,28 +14,17 @@ from bowdrill.course import manifest, workspace
 from bowdrill.course.git import GitError, git
 from bowdrill.course.workspace import Files
 from bowdrill.errors import UsageError
-from grading import privacy
+from grading import origin, privacy
+from grading.origin import Origin
 from grading.release.repository import Repository
 
-VERSION = 1
-MARKER = ".bowdrill/instructor.json"
 TEMPLATES = Path(__file__).parent / "templates"
 IGNORED = ("__pycache__/", ".pytest_cache/", ".DS_Store", ".venv/", "/runs/")
 
 
 def is_running() -> bool:
     """Tell whether this copy of Bowdrill is an instructor's repository."""
-    return (paths.PROJECT / MARKER).is_file()
-
-
-def course_id(home: Path) -> str:
-    try:
-        document = json.loads((home / MARKER).read_bytes())
-        if document["version"] != VERSION:
-            raise ValueError(f"this Bowdrill reads only version {VERSION}")
-        return str(document["course"])
-    except (ValueError, TypeError, KeyError) as error:
-        raise UsageError(f"Cannot read {home / MARKER}: {error}") from error
+    return origin.is_noted(paths.PROJECT)
 
 
 def keep_apart(home: Path, students: Path) -> None:
@@ -58,9 +45,9 @@ def protect(home: Path, url: str = "") -> None:
 @functools.cache
 def own_files() -> frozenset[str]:
     """Return the files that the instructor has added or changed here, committed or not."""
-    if not (origin := _origin()):
+    if not (taken_in := _taken_in()):
         return frozenset()
-    changed = git(paths.PROJECT, "diff", "--name-only", "--no-renames", "-z", origin)
+    changed = git(paths.PROJECT, "diff", "--name-only", "--no-renames", "-z", taken_in)
     added = git(paths.PROJECT, "ls-files", "--others", "-z", "--exclude=.venv/")
     return frozenset(filter(None, f"{changed}\0{added}".split("\0")))
 
@@ -68,12 +55,12 @@ def own_files() -> frozenset[str]:
 def as_it_came(name: str) -> str:
     """Return a file as Bowdrill has it, or nothing if it is the instructor's alone."""
     with contextlib.suppress(GitError):
-        return git(paths.PROJECT, "show", f"{_origin()}:{name}") + "\n"
+        return git(paths.PROJECT, "show", f"{_taken_in()}:{name}") + "\n"
     return ""
 
 
 @functools.cache
-def _origin() -> str | None:
+def _taken_in() -> str | None:
     with contextlib.suppress(UsageError):  # its history may have been left behind
         if is_running():
             return Repository(paths.PROJECT, "instructor", "solutions").last_generated()
@@ -91,8 +78,7 @@ def publish(home: Path, students: Path) -> None:
             f"{students} came from an instructor's repository, but there is none in {home}. "
             "Name it with --instructor, or run its own drill.py."
         )
-    marker = {"version": VERSION, "course": course_id(home) if exists else uuid.uuid4().hex}
-    files = _files() | {MARKER: f"{json.dumps(marker)}\n".encode()}
+    files = _files() | {origin.FILE: (Origin.of(home) if exists else Origin()).to_bytes()}
     privacy.make_folder(home)
     is_new = repository.commit(files, f"Take in Bowdrill {__version__}")
     protect(home)

@@ -9,7 +9,7 @@ from typing import TypeGuard
 
 from bowdrill import paths
 from bowdrill.course import lessons, manifest, skeleton
-from bowdrill.course.borrowing import REVEALED
+from bowdrill.course.borrowing import PROVIDED, REVEALED
 from bowdrill.course.manifest import PACKAGES
 from bowdrill.course.workspace import STUBS, TOOLS, Files, digest
 from bowdrill.errors import UsageError
@@ -25,7 +25,7 @@ from grading.tables import fold
 PUBLIC = "public.txt"  # the instructor's list of files that are published whatever they look like
 MOST_SHOWN = 20
 
-SOLUTION = re.compile(rf"^( +){skeleton.MARKER} *\n((?:\1.*\n|\n)+)", re.MULTILINE)
+SOLUTION = re.compile(rf"^( *){skeleton.MARKER} *\n((?:\1.*\n|\n)+)", re.MULTILINE)
 TOOL = re.compile(
     r".*\.(py|pyi|c|h)|py\.typed|course\.toml|constraints\.txt|checking/diagnoses/[\w-]+\.toml"
     r"|exporting/templates/[\w.]+\.jinja"
@@ -63,7 +63,8 @@ class Search:
         """Search a release. `earlier` has the last one's stubs of the instructor's own files."""
         faults = []
         for name, content in files.items():
-            if not name.startswith((STUBS, f"{TOOLS}tests/")):  # which are second copies
+            # The first two are second copies, and the last is what the course began with.
+            if not name.startswith((STUBS, f"{TOOLS}tests/", PROVIDED)):
                 source = source_of(name)
                 reasons = [*self._in_any_file(source, content), *self._in_generated(name, content)]
                 faults += [(source, reason) for reason in reasons[:1]]

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable
 
 from bowdrill.course import manifest
-from bowdrill.course.borrowing import REVEALED
+from bowdrill.course.borrowing import PROVIDED, REVEALED
 from bowdrill.course.workspace import Files, Record, digest
 from grading.release import instructor, markers
 from grading.release.leaks import source_of
@@ -26,6 +26,7 @@ def describe(files: Files, last: Record, by_hand: Iterable[str]) -> str:
     rows = {
         "new tasks": [task.name for task in tasks if task.file in new],
         "SOLUTIONS of": [task.name for task in tasks if f"{REVEALED}/{task.file}" in changed],
+        "still given": [task.name for task in tasks if PROVIDED + task.file in new],
         "from your files": own,
         "with no stub": whole,
         "your commits": sorted(set(by_hand)),

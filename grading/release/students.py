@@ -8,11 +8,12 @@ from urllib.parse import urlsplit
 from bowdrill import paths
 from bowdrill.console import quote
 from bowdrill.course import manifest, migration, workspace
-from bowdrill.course.borrowing import REVEALED
+from bowdrill.course.borrowing import PROVIDED, REVEALED
 from bowdrill.course.git import git
 from bowdrill.course.manifest import Task
 from bowdrill.course.workspace import RECORD, Files, Record, Release
 from bowdrill.errors import UsageError
+from grading.origin import Origin
 from grading.release import choosing, instructor, leaks, preview, pushing, revealing
 from grading.release.repository import Repository
 from grading.settings import Course
@@ -36,7 +37,7 @@ def publish(
     old = record.release
     final = max(task.module for task in counted)
     new = Release(
-        instructor.course_id(paths.PROJECT),
+        Origin.of(paths.PROJECT).course,
         number=old.number if old else 0,
         through=through if through is not None else old.through if old else final,
         revealed=reveal if reveal is not None else old.revealed if old else -1,
@@ -44,7 +45,7 @@ def publish(
         has_settings=file is not None,
     )
     _refuse_mistakes(old or new, new, folder)
-    files = _files(new, chosen.title, counted)
+    files = _files(new, chosen, workspace.began_without(record.digests))
     _refuse_leaks(repository, record, files, chosen, new.revealed)
     if Record.parse(workspace.with_record(files, new)[RECORD], folder) == record:
         print(f"Nothing is new: {folder} has release {new.number}, {_summary(new)}.")
@@ -54,6 +55,8 @@ def publish(
     by_hand = [name for name, _ in repository.added_by_hand(["HEAD"])] if last else []
     print(f"Release {new.number} adds, for good once it is pushed:")
     print(preview.describe(files, record, by_hand))
+    if shown := [task.name for task in counted if PROVIDED + task.file in files]:
+        print(f"These count, though your students were given their code: {', '.join(shown)}")
     if dry_run:
         print(f"Nothing was committed in {folder}. To do it, leave out --dry-run.")
         return
@@ -105,33 +108,40 @@ def _summary(release: Release) -> str:
     return modules(release.through) + solutions * (release.revealed >= 0)
 
 
-def as_released(counted: list[Task]) -> list[Task]:
+def as_released(course: Course) -> list[Task]:
     """Return every task as the students see it. One that does not count is worth nothing, and is
-    optional unless another stands on it. It keeps its file, which given code may import.
+    optional unless they must write it for another. It keeps its file, which given code may import.
     """
-    points = {task.name: task.points for task in counted}
-    needed = {task.name for task in manifest.with_prerequisites(counted)}
+    points = {task.name: task.points for task in course.tasks()}
+    needed = {task.name for task in manifest.with_prerequisites(course.tasks())}
+    needed -= {task.name for task in course.provided()}
     return [
         dataclasses.replace(task, points=points.get(name, 0), optional=name not in needed)
         for name, task in manifest.load().items()
     ]
 
 
-def _files(release: Release, title: str, counted: list[Task]) -> Files:
-    tasks = as_released(counted)
+def workspace_of(course: Course, through: int) -> Files:
+    provided = workspace.provided(task for task in course.provided() if task.module <= through)
+    return workspace.files(through, as_released(course)) | provided
+
+
+def _files(release: Release, course: Course, began_without: list[Task]) -> Files:
+    tasks = as_released(course)
     first = next((t for t in tasks if not t.optional and t.module <= release.through), None)
     if first is None:
         raise UsageError(f"The settings leave no task in {_summary(release)}. Raise --through.")
     readme = string.Template((instructor.TEMPLATES / "students.md").read_text(encoding="utf-8"))
     words = {
-        "title": title,
+        "title": course.title,
         "task": first.name,
         "file": first.file,
         "url": release.url or "ADDRESS",
     }
     revealed = [task.file for task in tasks if task.module <= release.revealed]
     return {
-        **workspace.files(release.through, tasks),
+        **workspace_of(course, release.through),
+        **workspace.provided(began_without),
         **workspace.under(f"{REVEALED}/", workspace.read(paths.REFERENCE, revealed)),
         "README.md": readme.substitute(words).encode(),
         ".github/workflows/check.yml": (instructor.TEMPLATES / "check.yml").read_bytes(),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from module0_operators.given.dtypes import DType, widest
-from module0_operators.given.expression import Expr, cast, constant, expr
+from module0_operators.given.expression import Expr, cast, constant, expr, spelt
 
 COMPARISONS = ("lt", "le", "eq", "ne")
 ON_INTEGERS = ("add", "sub", "mul", "neg", "abs", "floordiv", "lshift", "rshift")
@@ -14,10 +14,15 @@ NARROWEST |= dict.fromkeys(ON_INTEGERS, DType.int64)
 
 # The outcome chosen for each condition, on the path through an operator that is being followed.
 outcomes: dict[Expr, bool] = {}
+MOST_BRANCHES = 24  # On one path.
 
 
 class Undecided(BaseException):
     """The operator has branched on a condition for which no outcome is chosen yet."""
+
+    def __init__(self, condition: "Symbol") -> None:
+        super().__init__(condition)
+        self.condition = condition
 
 
 def _method(op: str, flip: bool = False) -> Any:
@@ -38,6 +43,9 @@ class Symbol:
     def __init__(self, formula: Expr, real: DType) -> None:
         self.formula, self.real = formula, real
 
+    def __repr__(self) -> str:
+        return spelt(self.formula)
+
     def lift(self, value: Any) -> Expr:
         """Return the formula of a symbol or of a plain number."""
         if isinstance(value, Symbol):
@@ -56,10 +64,8 @@ class Symbol:
     def to(self, dtype: DType) -> "Symbol":
         return Symbol(cast(self.formula, dtype), self.real)
 
-    def choose(self, a: Any, b: Any) -> Any:
+    def choose(self, a: Any, b: Any) -> "Symbol":
         """Return `a` where this condition holds, and `b` elsewhere."""
-        if isinstance(a, tuple):
-            return tuple(self.choose(*pair) for pair in zip(a, b, strict=True))
         dtype = widest(self.lift(a).dtype, self.lift(b).dtype)
         a, b = cast(self.lift(a), dtype), cast(self.lift(b), dtype)
         return Symbol(a if a is b else expr("where", dtype, self.formula, a, b), self.real)
@@ -112,9 +118,16 @@ class Symbol:
         match condition.formula:
             case Expr("ne", args=(a, b)) if a is b and not a.dtype.is_floating_point:
                 return False  # An integer is never NaN, so that branch must not make it a float.
-        if condition.formula not in outcomes:
-            raise Undecided(condition)
-        return outcomes[condition.formula]
+        if condition.formula in outcomes:
+            return outcomes[condition.formula]
+        if len(outcomes) >= MOST_BRANCHES:
+            raise ValueError("it keeps branching on its input")
+        raise Undecided(condition)
+
+
+def variables(count: int) -> list[Symbol]:
+    """Return symbols for so many inputs, which are 64-bit floats."""
+    return [Symbol(expr("input", DType.float64, value=n), DType.float64) for n in range(count)]
 
 
 def _divide_floats(a: Symbol, b: Symbol) -> tuple[Symbol, Symbol]:

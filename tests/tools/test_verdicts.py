@@ -11,8 +11,9 @@ import pytest
 from bowdrill import paths
 from bowdrill.checking.supervisor import Settings, Supervisor
 from bowdrill.course import manifest, skeleton
+from bowdrill.course.stubs import stubs
 from bowdrill.course.tree import Tree
-from module3_fast.given import devices
+from module3_fast.given import written
 
 TASKS = manifest.load()
 RECURSIVE = """
@@ -164,14 +165,14 @@ def test_the_framework_and_the_tools_agree_on_what_is_a_stub(
     work.write("cpu-reduce", body, below=below)
     monkeypatch.setattr("module3_fast.__path__", [str(work.root / "module3_fast")])
     monkeypatch.delitem(sys.modules, "module3_fast.cpu_reduce", raising=False)
-    assert devices.is_written.__wrapped__("cpu_reduce") == is_written
+    assert written.is_written.__wrapped__("cpu_reduce") == is_written
     assert (skeleton.unwritten(TASKS["cpu-reduce"], work.root) == []) == is_written
 
 
 def test_the_back_ends_know_what_each_task_asks_for():
-    files = {name: f"module3_fast/{name}.py" for name in devices.ASKED_FOR}
-    stubs = {name: set(skeleton.stubs(skeleton.pristine(file))) for name, file in files.items()}
-    assert stubs == devices.ASKED_FOR
+    files = {name: f"module3_fast/{name}.py" for name in written.ASKED_FOR}
+    asked = {name: set(stubs(skeleton.pristine(file))) for name, file in files.items()}
+    assert asked == written.ASKED_FOR
 
 
 def test_an_unused_helper_leaves_the_compiled_back_end_in_use(work):

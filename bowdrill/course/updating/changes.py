@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bowdrill.course import migration, workspace
+from bowdrill.course.borrowing import PROVIDED
 from bowdrill.course.updating.merging import merge
 from bowdrill.course.workspace import RECORD, STUBS, TOOLS, Files, Record, digest
 from bowdrill.errors import UsageError
@@ -16,7 +17,7 @@ from bowdrill.errors import UsageError
 VERSION = 1
 RECEIPT = ".bowdrill/update.json"
 # The course's own files. An edit to one counts for nothing in grading, so a correction wins.
-COURSES = (TOOLS, "tests/", "revealed/", "drill.py", "pytest.ini")
+COURSES = (TOOLS, PROVIDED, "tests/", "revealed/", "drill.py", "pytest.ini")
 
 
 class Outcome(enum.Enum):

@@ -7,8 +7,9 @@ import zlib
 from pathlib import Path, PureWindowsPath
 
 from bowdrill.console import command
-from bowdrill.course import skeleton, workspace
+from bowdrill.course import workspace
 from bowdrill.course.git import GitError, git
+from bowdrill.course.stubs import stubs, stubs_stand
 from bowdrill.course.workspace import RECORD, STUBS, TOOLS, Files, Record, Release
 from bowdrill.errors import UsageError
 
@@ -44,9 +45,9 @@ def read(source: str, own: Release) -> Files:
 def holds_work(files: Files) -> bool:
     """Tell whether someone has begun a task in these files, which are then a student's."""
     return any(
-        not skeleton.stubs_stand(stub, files[file])
+        not stubs_stand(stub, files[file])
         for name, stub in files.items()
-        if name.startswith(STUBS) and skeleton.stubs(stub)
+        if name.startswith(STUBS) and stubs(stub)
         if (file := name.removeprefix(STUBS)) in files and files[file] != stub
     )
 

@@ -12,7 +12,7 @@ from bowdrill.errors import UsageError
 from grading import privacy
 from grading.platforms.nbgrader import assignments, notebook
 from grading.release.leaks import Search
-from grading.release.students import as_released
+from grading.release.students import workspace_of
 from grading.settings import Course
 
 CONFIG = "nbgrader_config.py"
@@ -51,7 +51,7 @@ def sources(course: Course, modules: list[int]) -> dict[str, workspace.Files]:
                     f"in {task.name}. Make a course folder for each section, each from settings "
                     "with no [sections], or mark with `grade`."
                 )
-    Search(course).refuse_generated(workspace.files(max(modules), as_released(course.tasks())), {})
+    Search(course).refuse_generated(workspace_of(course, max(modules)), {})
     return {f"module{module}": _source(f"module{module}", course, module) for module in modules}
 
 
@@ -74,7 +74,7 @@ def write(
 
 def _source(name: str, course: Course, module: int) -> workspace.Files:
     """Return a workspace of stubs. nbgrader releases all that is not a notebook as it is."""
-    return workspace.with_record(workspace.files(module, as_released(course.tasks()))) | {
+    return workspace.with_record(workspace_of(course, module)) | {
         f"{name}.ipynb": nbformat.writes(notebook.blank(course.tasks(module), module)).encode(),
         # `nbgrader submit` refuses a folder that is large enough to hold the libraries.
         ".bowdrill/venv": f"~/.cache/bowdrill-venvs/{name}\n".encode(),

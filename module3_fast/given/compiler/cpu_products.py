@@ -14,10 +14,10 @@ from numba import carray
 
 from module2_tensors.layout import Layout
 from module3_fast.given import compiling, index_text, loops
-from module3_fast.given.compiler.folding import restricted
 from module3_fast.given.cpu import blocked_matmul
 from module3_fast.given.cpu.blocked_matmul import FIELDS, Cut, Tables
 from module3_fast.given.cpu.pointers import call, pointer_maker
+from module3_fast.given.loops import restricted
 from module3_fast.given.nest import Nest
 
 ALL = 1 << 60  # The length of an array that is known only by its address.

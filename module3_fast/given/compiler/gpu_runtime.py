@@ -15,7 +15,6 @@ from module3_fast.given import gpu_text, index_text, loops
 from module3_fast.given.compiler import gpu_products, lazy_backend
 from module3_fast.given.compiler.program import Program
 from module3_fast.given.compiler.runtime import Costs, Runtime
-from module3_fast.given.compiler.traces import trace_of
 from module3_fast.given.drivers import memory as gpu_memory
 from module3_fast.given.nest import Nest
 from module3_fast.render_c import render
@@ -80,7 +79,7 @@ def _as_graph(primitive: str) -> Any:
     def run(backend: gpu_memory.GpuBackend, *operands: Any, **options: Any) -> None:
         getattr(lazy := lazy_backend.LazyBackend(backend), primitive)(*operands, **options)
         runtime = GpuRuntime(backend.pool.driver)
-        trace, windows = trace_of(lazy, lazy.graph.contents.survivors())
+        trace, windows = lazy.trace(lazy.graph.contents.survivors())
         Program(trace, backend, runtime).rest(runtime.addresses(windows))()
 
     return run

@@ -14,12 +14,12 @@ from module2_tensors.given.backend import Backend
 from module2_tensors.given.geometry import span
 from module2_tensors.given.view import Buffer, View
 from module3_fast.given.compiler import pipeline
-from module3_fast.given.compiler.lowering import OpaqueCall, Step
-from module3_fast.given.compiler.memory import CACHE_LINE
 from module3_fast.given.compiler.runtime import Relocatable, Runtime
-from module3_fast.given.compiler.traces import Trace, locate
+from module3_fast.given.compiler.steps import OpaqueCall, Step
 from module3_fast.given.kernel import bytes_moved, kernel_for
 from module3_fast.given.nest import Nest
+from module3_fast.given.slots import Trace, locate
+from module3_fast.lifetimes import CACHE_LINE
 
 MOST_PROGRAMS = 32
 PRICE, REWARD = 128, 8  # In calls: of planning a program, and for finding one already planned.

@@ -8,9 +8,9 @@ import numpy as np
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given.view import Buffer
-from module3_fast.given.compiler.traces import Slot, Window, locate
 from module3_fast.given.loops import Product
 from module3_fast.given.nest import Nest
+from module3_fast.given.slots import Slot, Window, locate
 
 FIRST_REVIEW = 8  # After so many runs, `Staging` looks for slots that have stopped moving.
 

@@ -21,9 +21,9 @@ from module2_tensors.given.opaque import Opaque, Settings
 from module2_tensors.given.view import Buffer, View
 from module3_fast.given.compiler.lazy_backend import LazyBackend
 from module3_fast.given.compiler.program import Program, Programs
-from module3_fast.given.compiler.traces import Trace, Window, trace_of
 from module3_fast.given.graph import Node
 from module3_fast.given.replay.observer import Reason, users_place
+from module3_fast.given.slots import Trace, Window
 
 Check = Callable[[np.ndarray], None]
 SHORT = 32  # A verdict that takes more nodes than this is not worth working out twice.
@@ -142,7 +142,7 @@ class Recorder:
             verdict = backend.graph.contents.get(buffer)
             if verdict and is_quick(verdict):
                 with replay.unwatched():
-                    trace, windows = trace_of(backend, [(buffer, verdict)])
+                    trace, windows = backend.trace([(buffer, verdict)])
                     program = self.programs.for_verdict(trace, real)
                     program.rest(program.runtime.addresses(windows))()
                 real.verify(buffer, check)
@@ -156,7 +156,7 @@ class Recorder:
         if not self.lazy or not (results := self.lazy.graph.contents.survivors()):
             return None
         is_prompt = self.lazy.real.device == "cpu"
-        return trace_of(self.lazy, results, [b for b, _ in self.lazy.checks] if is_prompt else [])
+        return self.lazy.trace(results, [b for b, _ in self.lazy.checks] if is_prompt else [])
 
     def run_work(self) -> tuple[Program, Trace, list[Window]] | None:
         """Run the recorded work, once, and return what ran. If this is cut short, it is still due.

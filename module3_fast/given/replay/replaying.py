@@ -1,8 +1,8 @@
-"""Do again all that a captured step did, on other tensors, with none of its Python."""
+"""Do again all that a captured step did: its program, by your `replay`, and what it declared."""
 
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,39 +11,14 @@ from module2_tensors.given.lending import is_lent
 from module2_tensors.given.tensor import Storage, Tensor
 from module2_tensors.given.view import Buffer
 from module3_fast.given.compiler.program import Program
-from module3_fast.given.compiler.traces import Trace, Window
 from module3_fast.given.replay import recorder as recorders
 from module3_fast.given.replay.reach import Reach
 from module3_fast.given.replay.recorder import Recorder, Rejected
 from module3_fast.given.replay.results import Recipe
+from module3_fast.given.slots import Trace, Window
+from module3_fast.replay import Argument, Fresh, sharing, sort_slots, windows_for
 
 WORD = 8  # Bytes: the room that a live number has.
-
-
-class Borrowed(NamedTuple):
-    """A slot in the memory of given tensor number `source`, so many elements after its start."""
-
-    slot: int
-    source: int
-    shift: int
-
-
-class Fresh:
-    """A slot for something that the step makes. Its memory is used again once nobody has it."""
-
-    def __init__(self, buffer: Buffer, program: Program) -> None:
-        self.size, self.dtype, self.program = buffer.size, stored_as(buffer.dtype), program
-        self.buffer: Buffer = None
-        self.holder: Any = None
-
-    def storage(self) -> Storage:
-        real = self.program.real
-        if self.buffer is None or self.holder() is not None or is_lent(self.buffer):
-            buffer = real.allocate(self.size, self.dtype)
-            self.buffer, self.address = buffer, self.program.runtime.address(buffer)
-        storage = Storage(self.buffer, self.dtype, real.device)
-        self.holder = weakref.ref(storage)
-        return storage
 
 
 def _storages_in(value: object) -> Iterator[Storage]:
@@ -72,8 +47,9 @@ class Replayer:
         self.actions = recording.actions
         self.ledgers = [ledger for ledger, _ in recording.ledgers.values()]
         self.program: Program | None = None
-        self.borrowed: list[Borrowed] = []
+        self.arguments: list[Argument] = []
         self.fresh: dict[int, Fresh] = {}
+        self.bound: dict[int, Buffer] = {}  # By fresh slot: the buffer whose address it has.
         self.state: dict[int, weakref.ref[Buffer]] = {}  # By slot.
         self.constants: dict[int, Buffer] = {}  # By slot.
         fresh_slots = self._sort_slots(recorder, *ran, given) if ran else {}
@@ -98,7 +74,7 @@ class Replayer:
         self.recipe = Recipe(outcome, given, self.lasting, fresh_slots)
 
         numbers = [(slot, _contents(self.program, b)) for slot, b in self.constants.items()]
-        self.trace = ran and ran[1], numbers, self.borrowed, self.pattern, self.state_ids
+        self.trace = ran and ran[1], numbers, self.arguments, self.pattern, self.state_ids
 
     def _sort_slots(
         self, recorder: Recorder, program: Program, trace: Trace, windows: list[Window],
@@ -107,21 +83,20 @@ class Replayer:
         """Decide the kind of each slot, and return the fresh ones by the ids of their buffers."""
         assert (lazy := recorder.lazy) is not None
         self.program, self.addresses = program, program.runtime.addresses(windows)
-        sources = {id(x.storage.buffer): n for n, x in enumerate(given) if isinstance(x, Tensor)}
         from_before = set(map(id, lazy.graph.contents.inputs.values()))
-        live, fresh = {}, {}
-        for slot, (buffer, start) in enumerate(windows):
-            if id(buffer) in sources:
-                n = sources[id(buffer)]
-                self.borrowed.append(Borrowed(slot, n, start - given[n].layout.offset))
-            elif id(buffer) in lazy.cells:
+        slots = sort_slots(windows, given, lambda buffer: id(buffer) in from_before)
+        self.arguments, live, fresh = slots.arguments, {}, {}
+        for slot, (buffer, _) in enumerate(windows):
+            if id(buffer) in lazy.cells:
                 live[slot] = lazy.cells[id(buffer)]
             elif id(buffer) in lazy.constants:
                 self.constants[slot] = buffer
-            elif id(buffer) in from_before:
-                self.state[slot] = weakref.ref(buffer)
-            else:
-                fresh[id(buffer)], self.fresh[slot] = slot, Fresh(buffer, program)
+            elif slot in slots.state:
+                self.state[slot] = slots.state[slot]
+        for slot in slots.fresh:
+            buffer = windows[slot].buffer
+            fresh[id(buffer)] = slot
+            self.fresh[slot] = Fresh(buffer.size, stored_as(buffer.dtype), program.real)
 
         # The live numbers travel together, so that a replay makes one transfer.
         self.cells, self.mailbox = (
@@ -146,14 +121,11 @@ class Replayer:
         If a tensor is state too, or is written, then the program is right only for one that lies
         just where it does.
         """
-        first: dict[int, int] = {}
-        pattern: list[object] = []
+        pattern: list[object] = [sharing(given)]
         for n, x in enumerate(given):
-            pattern += first.setdefault(id(x), n), id(x) in self.lasting and id(x)
+            pattern.append(id(x) in self.lasting and id(x))
             if isinstance(x, Tensor):
                 storage, offset = x.storage, x.layout.offset
-                other = first.setdefault(id(storage), n)
-                pattern += other, offset - given[other].layout.offset
                 if id(storage) in self.lasting or id(storage.buffer) in self.state_ids:
                     pattern += id(storage), offset
                 if n in self.written_given:
@@ -190,8 +162,7 @@ class Replayer:
             action()
         if message := b"".join([cell.tobytes().ljust(WORD) for cell in self.cells]):
             program.runtime.send(self.mailbox_address, np.frombuffer(message, np.uint8))
-        for slot, source, shift in self.borrowed:
-            buffer, start = given[source].storage.buffer, given[source].layout.offset + shift
+        for slot, (buffer, start) in windows_for(self.arguments, given).items():
             self.addresses[slot] = program.runtime.address(buffer) + start * buffer.dtype.itemsize
         if self.has_trial:
             program.trial(self.addresses)()
@@ -200,6 +171,16 @@ class Replayer:
                     ledger.clear()
                     ledger.update(contents)
                 raise Rejected
+
+    def _fresh_storages(self, program: Program) -> dict[int, Storage]:
+        storages = {}
+        for slot, fresh in self.fresh.items():
+            storage = storages[slot] = fresh.storage()
+            if self.bound.get(slot) is not storage.buffer:
+                self.bound.pop(slot, None)  # In case of Ctrl-C half way.
+                self.addresses[slot] = program.runtime.address(storage.buffer)
+                self.bound[slot] = storage.buffer
+        return storages
 
     def run(self, given: Sequence[Any]) -> Any:
         """Return the step's result, or raise `Rejected`, having changed nothing."""
@@ -214,9 +195,7 @@ class Replayer:
         owners: list[Any] = [reference() for reference in self.grad_owners]
         for owner in owners:
             owner.grad = None  # Unless the user has kept it, its memory is now free.
-        storages = {}
-        for slot, fresh in self.fresh.items():
-            storages[slot], self.addresses[slot] = fresh.storage(), fresh.address
+        storages = self._fresh_storages(self.program) if self.program else {}
         for n in self.written_given:
             given[n].storage.version += 1
         for reference in self.written_state:

@@ -1,6 +1,7 @@
 """An operator written down as a formula, which a back end can turn into a kernel."""
 
 import operator
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_float
 from dataclasses import dataclass
@@ -95,6 +96,16 @@ def steps(formulas: Iterable[Expr]) -> list[Expr]:
         else:
             done[stack.pop()] = None
     return list(done)
+
+
+def spelt(formula: Expr) -> str:
+    """Return a formula as a person would read it, such as "add(x0, 1.0)". Casts are left out."""
+    texts: dict[Expr, str] = {}
+    for step in steps([formula]):
+        arguments = ", ".join(texts[arg] for arg in step.args)
+        plain = {"input": f"x{step.value}", "constant": str(step.value), "cast": arguments}
+        texts[step] = textwrap.shorten(plain.get(step.op, f"{step.op}({arguments})"), 300)
+    return texts[formula]
 
 
 def inputs_of(formula: Expr) -> list[int]:

@@ -1,6 +1,7 @@
 """Turn an ordinary Python operator into a formula, by running it on symbols.
 
-An operator that branches is run once for each outcome, and the results are joined by "where".
+Your `every_branch` makes one formula of an operator that branches. The checks that come before that
+task follow only one path at a time.
 
 >>> formula = trace(lambda x: x if x > 0 else 0.0, (DType.float32,), DType.float32)
 >>> formula.op, evaluate(formula, [-2.0])
@@ -11,10 +12,12 @@ import cmath
 import inspect
 import itertools
 import math
+import random
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, ModuleType
@@ -27,10 +30,14 @@ from module0_operators.given.rebind import rebind, rebind_module
 from module0_operators.given.symbol import Symbol, Undecided, on_symbols, outcomes
 
 Operator = Callable[..., Any]
+Explore = Callable[[Callable[[], Any]], Any]  # Runs a function on symbols, despite its branches.
+Decisions = list[tuple[Expr, bool]]
 
-MOST_BRANCHES = 24
 PROBES = (0.0, 0.75, -1.5, 3.0, 1000.0, -1000.0, math.inf, math.nan)
+RANDOM_PATHS = 24  # Are tried as well, for the branches that no probe takes.
 LIBRARIES = (str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib")))
+
+_explore: ContextVar[Explore] = ContextVar("explore")
 
 
 class CannotCompile(TypeError):
@@ -40,6 +47,12 @@ class CannotCompile(TypeError):
 @cache
 def trace(operator: Operator, inputs: tuple[DType, ...], result: DType) -> Expr:
     """Return the formula of an operator whose inputs and result have these dtypes."""
+    from module0_operators.branches import every_branch  # Earlier tasks do not depend on it.
+
+    return _traced(operator, inputs, result, every_branch)
+
+
+def _traced(operator: Operator, inputs: tuple[DType, ...], result: DType, explore: Explore) -> Expr:
     result, inputs = DType(result), tuple(map(DType, inputs))
     dtype = widest(*(each.arithmetic for each in (result, *inputs)))
     real = dtype if dtype.is_floating_point else DType.float64
@@ -47,6 +60,7 @@ def trace(operator: Operator, inputs: tuple[DType, ...], result: DType) -> Expr:
     loaded = [expr("input", kind, value=n) for n, kind in enumerate(inputs)]
     symbols = [Symbol(_widened(step), real) for step in loaded]
     symbols = [s.to(real) if s.formula.dtype.is_floating_point else s for s in symbols]
+    token = _explore.set(explore)
     try:
         formula = _stored(anchor.lift(_symbolic(operator)(*symbols)), result.arithmetic)
         for step in loaded:
@@ -62,6 +76,50 @@ def trace(operator: Operator, inputs: tuple[DType, ...], result: DType) -> Expr:
         own = [f for f in frames if not _is_library(f.filename)]
         place = (own[-1].filename, own[-1].lineno) if own else _start_of(operator)
         raise _refusal(operator, place, _reason(error)) from error
+    finally:
+        _explore.reset(token)
+
+
+def _one_path(
+    operator: Operator, dtype: DType, inputs: int, decide: Callable[[Expr], bool]
+) -> tuple[Expr, Decisions]:
+    """Return the formula of the path that `decide` chooses, and the decisions that it made."""
+    decisions: Decisions = []
+
+    def follow(run: Callable[[], Any]) -> Any:
+        before = len(outcomes)
+        try:
+            while True:
+                try:
+                    return run()
+                except Undecided as undecided:
+                    condition = undecided.condition.formula
+                    outcomes[condition] = decide(condition)
+                    decisions.append((condition, outcomes[condition]))
+        finally:
+            while len(outcomes) > before:
+                outcomes.popitem()
+
+    return _traced(operator, (dtype,) * inputs, dtype, follow), decisions
+
+
+@cache
+def _known_paths(operator: Operator, dtype: DType, inputs: int) -> list[tuple[Expr, Decisions]]:
+    return []
+
+
+def in_a_kernel(operator: Operator, dtype: DType, values: Sequence[float]) -> float:
+    """Return what an operator gives for some values, once it is compiled for their dtype."""
+
+    def holds(condition: Expr) -> bool:
+        return evaluate(condition, values) != 0
+
+    paths = _known_paths(operator, dtype, len(values))
+    for formula, decisions in paths:
+        if all(holds(condition) == outcome for condition, outcome in decisions):
+            return evaluate(formula, values)
+    paths.append(_one_path(operator, dtype, len(values), holds))
+    return evaluate(paths[-1][0], values)
 
 
 def check_compiles(operator: Operator, inputs: int) -> None:
@@ -69,16 +127,22 @@ def check_compiles(operator: Operator, inputs: int) -> None:
 
     They differ if it keeps state, or if its result is a complex number.
     """
-    formula = trace(operator, (DType.float64,) * inputs, DType.float64)
+    coin = random.Random(0)
+    for odds in 0.0, 1.0, *[0.5] * RANDOM_PATHS:
+        _one_path(operator, DType.float64, inputs, partial(_toss, coin, odds))
     for probe in itertools.islice(itertools.product(PROBES, repeat=inputs), 600):
         try:
             wanted = operator(*probe)
         except (ArithmeticError, ValueError):
             continue
-        got = evaluate(formula, probe)
+        got = in_a_kernel(operator, DType.float64, probe)
         if not (cmath.isclose(got, wanted, abs_tol=1e-12) or got != got and wanted != wanted):
             reason = f"at {probe} it returns {wanted} in Python, but would return {got} in a kernel"
             raise _refusal(operator, _start_of(operator), reason)
+
+
+def _toss(coin: random.Random, odds: float, condition: Expr) -> bool:
+    return coin.random() < odds
 
 
 def _widened(step: Expr) -> Expr:
@@ -108,7 +172,8 @@ def _stored(formula: Expr, dtype: DType) -> Expr:
 
 
 def _is_library(file: str) -> bool:
-    return file.startswith(LIBRARIES) or "site-packages" in Path(file).parts
+    is_the_tracer = Path(file).match("module0_operators/branches.py")
+    return is_the_tracer or file.startswith(LIBRARIES) or "site-packages" in Path(file).parts
 
 
 def _start_of(operator: Operator) -> tuple[str, int | None]:
@@ -139,25 +204,7 @@ def _call(function: FunctionType, *args: Any, **keywords: Any) -> Any:
             if line.lstrip().startswith("try:"):
                 place = (function.__code__.co_filename, number, None, line)
                 raise SyntaxError("a kernel raises no exceptions, so it cannot catch one", place)
-    return _every_branch(rebind(function, _symbolic), *args, **keywords)
-
-
-def _every_branch(function: Operator, *args: Any, **keywords: Any) -> Any:
-    try:
-        return function(*args, **keywords)
-    except Undecided as undecided:
-        (condition,) = undecided.args
-        if len(outcomes) >= MOST_BRANCHES:
-            endless = ValueError("it keeps branching on its input")
-            raise endless.with_traceback(undecided.__traceback__) from None
-    results = []
-    for outcome in True, False:
-        outcomes[condition.formula] = outcome
-        try:
-            results.append(_every_branch(function, *args, **keywords))
-        finally:
-            del outcomes[condition.formula]
-    return condition.choose(*results)
+    return _explore.get()(partial(rebind(function, _symbolic), *args, **keywords))
 
 
 def _primitive(op: str, *symbols: Symbol) -> Symbol:

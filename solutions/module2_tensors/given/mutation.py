@@ -1,14 +1,16 @@
-"""Changing a tensor in place. Writing to a view extends the history of its base."""
+"""Changing a tensor in place: the checks, and the methods. Your `in_place` keeps the history."""
 
+from functools import partial
 from typing import Any
 
 from module0_operators import arithmetic
 from module0_operators.given.dtypes import DType
-from module2_tensors import pointwise_gradients, recording, view_gradients
-from module2_tensors.given import compute, elementwise, geometry, history
+from module2_tensors import in_place, pointwise_gradients, recording
+from module2_tensors.given import compute, elementwise, geometry
 from module2_tensors.given.backend import identity
 from module2_tensors.given.errors import DTypeError, ShapeError
 from module2_tensors.given.tensor import Tensor
+from module2_tensors.layout import Shape
 
 # With no history to keep, these write straight into the tensor.
 ONE_PASS = {"add": arithmetic.add, "sub": arithmetic.sub, "mul": arithmetic.mul}
@@ -45,20 +47,17 @@ def store(x: Tensor, src: compute.Operand, is_derived: bool = True) -> Tensor:
         compute.map(identity, source, out=x)
     except ShapeError:
         raise ShapeError(f"copy_: cannot write shape {src.shape} into shape {x.shape}") from None
-    view, base, shape = x.layout, x.owner.layout, src.shape
     needs_zeros = x.requires_grad and not is_derived
-
-    def backward(grad_out: Tensor) -> list[Tensor | None]:
-        if view == base and not needs_zeros:
-            return [None, pointwise_gradients.sum_to_shape(grad_out, shape)]
-        grad_before = history.Share(grad_out, base, base).own()
-        overwritten = view_gradients.same_view_of(grad_before, view, base)
-        grad_src = pointwise_gradients.sum_to_shape(compute.copy(overwritten), shape)
-        compute.map(identity, 0, out=overwritten)
-        return [grad_before, grad_src]
-
-    recording.record("copy_", x.owner, [x.owner, source], backward)
+    if x.layout == x.owner.layout and not needs_zeros:  # Nothing is left of the old tensor.
+        backward = partial(_all_to_the_source, src.shape)
+        recording.record("copy_", x.owner, [x.owner, source], backward)
+    elif x.dtype.is_floating_point and recording.is_recorded([x.owner, source]):
+        in_place.record_write(x, source)
     return x
+
+
+def _all_to_the_source(shape: Shape, grad_out: Tensor) -> list[Tensor | None]:
+    return [None, pointwise_gradients.sum_to_shape(grad_out, shape)]
 
 
 def fill_(x: Tensor, value: compute.Operand) -> Tensor:
@@ -73,16 +72,12 @@ def zero_(x: Tensor) -> Tensor:
     return copy_(x, 0)
 
 
-def _spared(y: Any, x: Tensor) -> Any:
-    """Return `y`, or a copy if writing to `x` would change it: a gradient may need its values."""
-    return y.clone() if isinstance(y, Tensor) and y.storage is x.storage else y
-
-
 def overwrite(x: Tensor, method: str, *args: Any, **options: Any) -> Tensor:
     """Store the result of one of its methods in a tensor: this is `exp_`, `+=` and so on."""
     _check_writable(name := f"{method}_", x)
     if recording.is_recorded([y for y in (x, *args, *options.values()) if isinstance(y, Tensor)]):
-        result = getattr(Tensor, method)(*(_spared(y, x) for y in (x, *args)), **options)
+        operands = [in_place.spared(y, x) for y in (x, *args)]
+        result = getattr(Tensor, method)(*operands, **options)
     elif method in ONE_PASS:
         other = elementwise.scaled(*args, **options)
         _check_fits(name, x, compute.result_dtype(x, other))

@@ -2,50 +2,22 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
-from module0_operators.given.stubs import stubs_in
 from module2_tensors.given.backend import Backend
 from module2_tensors.given.devices import devices_in_use, register
 from module2_tensors.given.python_backend import PythonBackend
+from module3_fast.given.written import is_written
 
 CPU_KERNELS = "merge_axes", "cpu_map", "cpu_reduce", "cpu_matmul"
 PACKED_MATMUL = "register_tile", "packed_matmul"
-COMPILER = "lazy_graph", "fold_views", "simplify", "schedule", "render_numba", "jit"
-
-# The functions that each task asks for. Whatever else its file holds is its author's own affair.
-ASKED_FOR = {
-    "merge_axes": {"merge_axes"},
-    "cpu_map": {"map_kernel.kernel"},
-    "cpu_reduce": {"reduce_kernel.kernel"},
-    "cpu_matmul": {"naive_matmul", "streaming_matmul"},
-    "register_tile": {"pack_panel", "multiply_tile"},
-    "packed_matmul": {"multiply_block"},
-    "cuda_tiles": {"tiled_kernel.kernel"},
-    "cuda_registers": {"register_kernel.kernel"},
-    "lazy_graph": {"LazyGraph.write", "LazyGraph.map", "LazyGraph.reduce"},
-    "fold_views": {"index_at", "fold"},
-    "simplify": {"live_nodes", "share_common"},
-    "schedule": {"fuse", "schedule"},
-    "render_numba": {"inside_loops", "render"},
-    "jit": {"run_step"},
-    "render_c": {"unravel", "statements", "render"},
-}
-
-
-@cache
-def is_written(*tasks: str) -> bool:
-    """Return whether these files of module 3 have all that is asked of them. None is run."""
-    for task in tasks:
-        spec: Any = find_spec(f"module3_fast.{task}")
-        if spec is None:
-            return False
-        if ASKED_FOR[task] & stubs_in(spec.loader.get_source(spec.name), spec.origin).keys():
-            return False
-    return True
+COMPILER = (
+    *("lazy_graph", "fold_views", "reach_through", "simplify"),
+    *("fusion_costs", "inlining", "epilogues", "schedule", "storage_order", "product_order"),
+    *("lifetimes", "memory_plan", "lowering", "loop_order", "render_numba"),
+    *("traces", "replay", "jit"),
+)
 
 
 def has_compiler() -> bool:

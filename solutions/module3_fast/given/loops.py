@@ -29,6 +29,12 @@ def in_memory_order(layouts: Sequence[Layout]) -> list[Layout]:
     return merge_axes(permuted(layouts, by_stride(layouts[0], range(len(layouts[0].shape)))))
 
 
+def restricted(layouts: Sequence[Layout], axes: list[int]) -> list[Layout]:
+    """Return the layouts along only some of their axes, merged."""
+    shape = tuple(layouts[0].shape[axis] for axis in axes)
+    return merge_axes([Layout(shape, tuple(one.strides[a] for a in axes)) for one in layouts])
+
+
 def arrange_loops(layouts: Sequence[Layout]) -> list[Layout]:
     """Return the layouts with their axes merged, and ordered as the widest has them in memory.
 

@@ -1,4 +1,4 @@
-"""Run nests on the CPU: order their loops, compile them, and call them with no Python between."""
+"""Run nests on the CPU: compile their loops, and call them with no Python between."""
 
 import itertools
 import math
@@ -10,52 +10,21 @@ import numba
 import numpy as np
 
 from module0_operators.given.expression import Expr, evaluate, steps
-from module2_tensors.given.geometry import span
-from module2_tensors.layout import Layout
-from module2_tensors.views import select
-from module3_fast.given import compiling, cpu_text, loops, source
+from module3_fast.given import compiling, cpu_text, source
 from module3_fast.given.compiler import cpu_products
 from module3_fast.given.compiler.runtime import Costs, Runtime
-from module3_fast.given.compiler.traces import FIRST_SLOT, SLOT_BYTES
 from module3_fast.given.cpu import operators as cpu_operators
 from module3_fast.given.cpu.blocked_matmul import is_quicker_flipped
 from module3_fast.given.cpu.pointers import FOLDS, call, pointer_maker
 from module3_fast.given.nest import Nest
+from module3_fast.given.slots import FIRST_SLOT, SLOT_BYTES
+from module3_fast.loop_order import arranged
 from module3_fast.render_numba import render
 
 THREADS = numba.config.NUMBA_NUM_THREADS
 WORK_PER_THREAD = 1 << 14  # Elements times steps: a few microseconds.
 
 _callbacks: dict[tuple[str, Expr | None], Any] = {}
-
-
-def _shareable_axes(nest: Nest, order: list[int]) -> list[int]:
-    """Return the axes along which two threads would never store to the same place."""
-    out = nest.layouts[nest.stores[-1][0]]
-    if nest.combine and nest.lookup:
-        return []
-    if nest.combine and not nest.start:  # Windows: one step must clear all that the others reach.
-        return [axis for axis in order if out.strides[axis] >= span(select(out, axis, 0))]
-    outer = order[:-1] or order  # The innermost loop is better vectorised than shared.
-    return [axis for axis in outer if axis not in nest.folded]
-
-
-def arranged(nest: Nest) -> Nest:
-    """Return the nest with its loops in a good order, and an axis 0 that threads can share."""
-    nest = nest.with_layouts(loops.arrange_loops(nest.layouts))
-    order, folded = list(range(len(nest.shape))), nest.folded
-    if all(nest.shape[axis] <= cpu_text.UNROLLED for axis in folded):  # A small window goes last.
-        order = [axis for axis in order if axis not in folded] + folded
-    if shareable := _shareable_axes(nest, order):
-        order.remove(shareable[0])
-        return nest.with_layouts(loops.permuted(nest.layouts, [shareable[0], *order]))
-
-    # Add an axis of size 1. The result has a stride there, so that it does not look folded.
-    layouts = []
-    for n, layout in enumerate(loops.permuted(nest.layouts, order)):
-        stride = 1 if n == nest.stores[-1][0] else 0
-        layouts.append(Layout((1, *layout.shape), (stride, *layout.strides)))
-    return nest.with_layouts(layouts)
 
 
 @np.errstate(invalid="ignore")

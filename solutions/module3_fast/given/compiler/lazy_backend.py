@@ -15,10 +15,12 @@ from module2_tensors.given.opaque import Opaque, Settings
 from module2_tensors.given.replay import every_step
 from module2_tensors.given.view import Buffer, View
 from module2_tensors.layout import Layout, contiguous
-from module3_fast.given.compiler.lowering import Invocation
+from module3_fast.given.compiler.steps import Invocation
 from module3_fast.given.graph import Node, Read, input_number, sum_of_two
 from module3_fast.given.loops import as_product, at_index_zero
+from module3_fast.given.slots import Trace, Window
 from module3_fast.lazy_graph import LazyGraph
+from module3_fast.traces import trace_of
 
 
 @lru_cache(maxsize=4096)
@@ -37,8 +39,16 @@ class LazyBackend(Backend):
         self.constants: dict[int, Buffer] = {}  # By id: the numbers and arrays that the step gave.
         self.cells: dict[int, np.ndarray] = {}  # The present value of each live scalar, by id.
         self.checks: list[tuple[Buffer, Callable[[np.ndarray], None]]] = []
-        self.tables: dict[Node | None, Layout] = {}  # For each gather, all that it may read.
+        self.tables: dict[Node, Layout] = {}  # For each gather, all that it may read.
         self.calls = 0  # Of opaque kernels.
+
+    def trace(
+        self, results: Sequence[tuple[Buffer, Node]], verdicts: Sequence[Buffer] = ()
+    ) -> tuple[Trace, list[Window]]:
+        """Return your `trace_of` some results, of which the `verdicts` are to be checked first."""
+        trace, windows = trace_of(results, self.graph.contents.inputs, self.tables)
+        slots = {id(window.buffer): slot for slot, window in enumerate(windows)} if verdicts else {}
+        return trace._replace(verdicts=tuple(slots[id(buffer)] for buffer in verdicts)), windows
 
     def _constant(self, buffer: Buffer) -> Buffer:
         self.constants[id(buffer)] = buffer
@@ -101,7 +111,7 @@ class LazyBackend(Backend):
     def gather(self, out: View, source: View, index: View, axis: int) -> None:
         starts = View(source.buffer, at_index_zero(source.layout, axis, index.shape))
         self.graph.write("gather", out, out.layout, **self._look_up(source, axis, starts, index))
-        self.tables[self.graph.contents.get(out.buffer)] = source.layout
+        self.tables[self.graph.read(out).node] = source.layout
 
     def scatter_add(self, out: View, source: View, index: View, axis: int) -> None:
         fields = self._look_up(out, axis, source, index) | {"combine": sum_of_two(out.dtype)}

@@ -1,0 +1,50 @@
+"""What a kernel costs, and whether fusing a node into it would repeat any work.
+
+A compiler cannot time every way to fuse a step. It counts, from layouts and formulas alone, and
+must never visit the elements. Read `Kernel` in `given/fused.py` first.
+"""
+
+import math
+
+from module0_operators.given.expression import FUNCTIONS, steps
+from module2_tensors.given.geometry import overlaps_itself
+from module3_fast.given.fused import Kernel
+from module3_fast.given.graph import Node, Read, fills
+
+DEAR = {*FUNCTIONS, "divide"}  # Each of these takes many times as long as an addition.
+MOST_CHEAP_STEPS = 3
+
+
+def bytes_moved(kernel: Kernel) -> int:
+    """Return the bytes that a kernel takes from memory and puts there, given a perfect cache.
+
+    Each different one of its `loads` counts, and so does each store. An axis with stride 0 meets
+    nothing new, and no layout can meet more elements than its node has.
+
+    >>> from module3_fast.given.fused import kernel_for
+    >>> from module3_fast.given.graph import Layout, input_number
+    >>> row = Read(Node("input", "float32", 3), Layout((2, 3), (0, 1)))
+    >>> copy = Node("map", "float32", 6, Layout((2, 3), (3, 1)), input_number(0, "float32"), (row,))
+    >>> bytes_moved(kernel_for(copy))
+    36
+    """
+    raise NotImplementedError("bytes_moved")
+
+
+def reads_once(kernel: Kernel, node: Node, all_of_it: bool = True) -> bool:
+    """Return whether none of a kernel's `reads` of a node meets an element twice.
+
+    With `all_of_it`, each must also miss none. You have `overlaps_itself(layout)` and
+    `fills(layout, size)`. Reads of other nodes do not matter.
+    """
+    raise NotImplementedError("reads_once")
+
+
+def is_cheap(node: Node) -> bool:
+    """Return whether computing a node again costs no more than loading it.
+
+    That holds only if it `is_elementwise`, in at most `MOST_CHEAP_STEPS` operations, none of which
+    is `DEAR`. Of the `steps([formula])`, inputs and constants are no operations. And one load must
+    not turn into several, though a read that overlaps itself is small enough to be free.
+    """
+    raise NotImplementedError("is_cheap")

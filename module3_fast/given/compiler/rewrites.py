@@ -1,0 +1,58 @@
+"""Chooses, for each node, which of your rewrites to apply. All leave every value the same."""
+
+from collections import Counter
+from dataclasses import replace
+
+from module3_fast import product_order, storage_order, window_sums
+from module3_fast.given.compiler import sums
+from module3_fast.given.compiler.runtime import Costs
+from module3_fast.given.graph import Node
+from module3_fast.given.loops import Product
+from module3_fast.given.written import is_written
+from module3_fast.simplify import live_nodes, with_sources
+
+
+def rewrite(outputs: list[Node], costs: Costs) -> dict[Node, Node]:
+    """Return the node that is to stand for each node on the way to some outputs."""
+    nodes, wanted = live_nodes(outputs), set(outputs)
+    as_right_factor = Counter(node.reads[1] for node in nodes if node.kind == "matmul")
+    new: dict[Node, Node] = {}
+    new_outputs: set[Node] = set()
+    for old in nodes:
+        if old.kind == "input":
+            new[old] = old
+        elif old.kind == "opaque":
+            new[old] = with_sources(old, new)
+        else:
+            node = storage_order.skip_copies(with_sources(old, new), new_outputs)
+            if node.kind == "matmul":
+                new[old] = _better_product(node, as_right_factor[old.reads[1]], costs)
+            else:
+                new[old] = _better(node, old in wanted, costs)
+        if old in wanted:
+            new_outputs.add(new[old])
+    return new
+
+
+def _better_product(node: Node, uses_of_right_factor: int, costs: Costs) -> Node:
+    if uses_of_right_factor >= costs.uses_worth_a_transpose:
+        node = product_order.with_columns_adjacent(node)
+    if costs.is_quicker_flipped(Product(*node.layouts)):  # As if most of a tile would be padding.
+        node = replace(node, reads=node.reads[::-1])
+    node = product_order.with_axes_grouped(node)
+    return sums.shared_out(node, costs) or product_order.stored_row_by_row(node)
+
+
+def _better(node: Node, is_output: bool, costs: Costs) -> Node:
+    """Apply the first rewrite that fits a node other than a matmul."""
+    if sums.would_drift(node):
+        return sums.with_wide_totals(node, costs)
+    adds_windows = node.kind == "reduce" and not node.start and node.reads and node.previous
+    if adds_windows and is_written("window_sums"):
+        reordered = window_sums.with_source_innermost(node, costs.slice_size)
+        return reordered or window_sums.in_slices(node, costs.slice_size)
+    if node.start and (in_parts := sums.shared_out(node, costs)):
+        return in_parts
+    if (node.start or node.is_elementwise) and not storage_order.is_copy(node) and not is_output:
+        return storage_order.in_source_order(node)
+    return node

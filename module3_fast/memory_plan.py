@@ -1,0 +1,75 @@
+"""Give every stored node an address, with as little memory and as few copies as can be.
+
+In the graph nothing is ever changed: an updated weight is a new node. Yet it must end up in the old
+weight's memory, its *home*. To store it straight there makes the update truly in place, and is
+wrong if anything still needs the old values. Then it goes to scratch memory, and is copied home.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from module2_tensors.layout import contiguous
+from module3_fast.given.fused import Kernel, Store, kernel_for
+from module3_fast.given.graph import Node, Read, copy_of
+from module3_fast.lifetimes import Arena, last_uses
+
+
+class Output(NamedTuple):
+    node: Node
+    home: int  # The address at which it must end up. One node may have several.
+
+
+def may_overwrite(kernel: Kernel, store: Store, old: Node) -> bool:
+    """Return whether the last kernel to need `old` may make one of its stores over that node.
+
+    The kernel goes through its indices in any order, and at each it loads before it stores. So a
+    map may store over what it loads only by that very layout. Nothing else may store over what it
+    loads, and a matmul's factors are loaded again and again. Values that the root starts from, its
+    `previous`, are for the root alone to store over.
+    """
+    raise NotImplementedError("may_overwrite")
+
+
+class Planner:
+    """Give it all its kernels to `place`, in order, in one call or several.
+
+    `address` then has the address of each node. Those from `scratch` on are the arena's.
+    """
+
+    def __init__(
+        self, kernels: Sequence[Kernel], inputs: dict[Node, int], outputs: Sequence[Output],
+        scratch: int,
+    ) -> None:  # fmt: skip
+        self.outputs, self.homes = outputs, dict(outputs)
+        self.address = dict(inputs)
+        self.tenant = {address: node for node, address in inputs.items()}  # Who was put there last.
+        self.arena, self.last_use = Arena(scratch), last_uses(kernels, self.homes)
+        self.now = 0  # The number of the kernel that is being placed.
+
+    def copy(self, node: Node, place: int) -> Kernel:
+        """Return a kernel that copies all of a node to some place. This is done for you."""
+        whole = contiguous((node.size,))
+        twin = copy_of(Read(node, whole), whole, node.size)
+        self.address[twin] = place
+        return kernel_for(twin)
+
+    def place_for_free(
+        self, kernel: Kernel, store: Store, may_change: Collection[int]
+    ) -> int | None:
+        """Return the address at which a store needs no new memory and no copy, if it may go there.
+
+        For a node with a `previous` that is where those values lie, and for any other its home.
+        It may go there if the place is scratch or is in `may_change`, and no value is lost that
+        this kernel or a later one needs.
+        """
+        raise NotImplementedError("place_for_free")
+
+    def place(self, kernels: Sequence[Kernel], may_change: Collection[int]) -> list[Kernel]:
+        """Give these kernels' stores their addresses, and return the kernels with any copies.
+
+        A store with no `place_for_free` gets scratch memory, which must hold its `previous` values
+        before the kernel runs. Scratch is given back as soon as the last kernel to need it has run.
+        At the end, each home in `may_change` must hold its output, and no other may have changed.
+        The trap is that a node can take over the memory of one that is dying.
+        """
+        raise NotImplementedError("place")

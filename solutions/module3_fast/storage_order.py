@@ -1,0 +1,94 @@
+"""Let each result lie in memory in whatever order suits it, and let nobody notice.
+
+A node may write in any order, so long as a copy follows that restores the one that was asked for.
+That alone is slower. But its readers can then read past the copy, and once they all have, the copy
+is dead. So a convolution's result stays channels-last through a whole network, though nothing above
+the seam has heard of that.
+
+Read `given/orders.py` first. `copy_of(read, write, size, previous)` makes a node that copies, and
+`replace(node, field=value)` makes a changed node.
+"""
+
+from dataclasses import replace
+
+from module2_tensors.given.geometry import overlaps_itself
+from module3_fast.given.graph import Node, Read, copy_of, input_number
+from module3_fast.given.loops import by_stride
+from module3_fast.given.orders import Order, cut_down_to, dense_along, order_of, with_layouts
+from module3_fast.reach_through import reach_through
+
+
+def is_copy(node: Node) -> bool:
+    return node.is_elementwise and node.formula is input_number(0, node.dtype)
+
+
+def stored_in_order(node: Node, order: Order) -> Node:
+    """Return a copy that holds just what the node does, from a twin that stores in this order.
+
+        before:  y[n, c] = relu(x[n, c])
+        after:   t[c, n] = relu(x[n, c])     y[n, c] = t[c, n]
+
+    `order` has the axes along which the twin's write is to move. The twin's buffer holds its
+    results and nothing else, and the copy goes through each once. The node may be a reduction from
+    a `start` or a matmul, and may write only a part of its buffer.
+    """
+    # SOLUTION
+    write = dense_along(node.write, order)
+    results = cut_down_to(write, order)
+    twin = replace(node, write=write, size=results.size, previous=None)
+    return copy_of(Read(twin, results), cut_down_to(node.write, order), node.size, node.previous)
+
+
+def past_the_copy(node: Node, n: int) -> Node | None:
+    """Return the node with its read n, which is of a copy, going straight to the original.
+
+        before:  t[n, c] = x[c, n]     y[n, c] = relu(t[n, c])
+        after:   y[n, c] = relu(x[c, n])
+
+    Return None if `reach_through` fails. The trap is that it may split the node's axes.
+    """
+    # SOLUTION
+    copy = node.reads[n].node
+    original = copy.reads[0]
+    folded = reach_through(node.layouts, n + 1, copy.write, (original.layout,))  # 0 is the write.
+    if folded is None:
+        return None
+    node = with_layouts(node, *folded.reader)
+    reads = list(node.reads)
+    reads[n] = Read(original.node, folded.sources[0])
+    return replace(node, reads=tuple(reads))
+
+
+def skip_copies(node: Node, outputs: set[Node]) -> Node:
+    """Return the node reading past every copy that it can, and past copies of copies too.
+
+    A copy that is an output has to be made anyway, so it is read. So is a gather's table, which is
+    its read 0, since no layout says where in that it will look.
+    """
+    # SOLUTION
+    first = 1 if node.kind == "gather" else 0
+    for n in range(first, len(node.reads)):
+        while is_copy(node.reads[n].node) and node.reads[n].node not in outputs:
+            direct = past_the_copy(node, n)
+            if direct is None:
+                break
+            node = direct
+    return node
+
+
+def in_source_order(node: Node) -> Node:
+    """Return a map or a reduction stored in the order of a source, or as it is if none differs.
+
+        before:  y[n, c, h, w] = relu(x[n, h, w, c])     one side jumps at every element
+        after:   t[n, h, w, c] = relu(x[n, h, w, c])     and a copy to y, which readers skip
+
+    Follow the first read that has the write's moving axes in another order. But pass over one that
+    overlaps itself: it is small, and its order says nothing.
+    """
+    # SOLUTION
+    asked_for = order_of(node.write)
+    for layout in node.read_layouts:
+        order = by_stride(layout, asked_for)
+        if order != asked_for and not overlaps_itself(layout):
+            return stored_in_order(node, order)
+    return node

@@ -1,0 +1,83 @@
+"""A convolution's backward pass, without its largest array.
+
+Take 64 images of 32 channels and 26 x 26 pixels, and filters of 3 x 3. For the images' gradient, a
+product gives a number for each place in each window: 64 x 24 x 24 x 32 x 3 x 3 of them, or 42 MB.
+A "reduce" with no `start` then adds them onto its `previous`, a gradient of only 5.5 MB, through a
+layout of overlapping windows. `jit` uses this file as soon as it is written.
+"""
+
+import math
+from dataclasses import replace
+
+from module2_tensors.given.geometry import dense_in_order
+from module2_tensors.views import slice_axis
+from module3_fast.given.graph import Node, Read, copy_of, fills
+from module3_fast.given.orders import cut_down_to, order_of, with_layouts
+from module3_fast.reach_through import reach_through
+
+
+def in_slices(node: Node, most: int) -> Node:
+    """Return a node that holds the same, but whose product is made and added a slice at a time.
+
+        before:  product = a @ b                grad += product
+        after:   part = a[0:2] @ b              grad[0:2] += part
+                 part = a[2:4] @ b              grad[2:4] += part    ...
+
+    Slice the axis along which the product is stored most slowly, which it fills its buffer from.
+    Each slice but the last is the shortest that has `most` results or more, and its matmul has a
+    buffer of just that size.
+
+    Return the node itself unless its one read is all of a matmul, once, with over `most` results;
+    or if its write cannot follow that matmul's loops.
+    """
+    # SOLUTION
+    product, layout = node.reads[0]
+    if product.kind != "matmul" or len(node.reads) > 1 or product.size <= most:
+        return node
+    if not fills(layout, product.size):
+        return node
+    folded = reach_through(product.layouts, 0, layout, (node.write,))
+    if folded is None:
+        return node
+
+    kept = order_of(folded.reader[0])
+    axis, total = kept[0], node.previous
+    length = folded.shape[axis]
+    step = math.ceil(length * most / product.size)
+    for start in range(0, length, step):
+        stop = min(start + step, length)
+        out, left, right = (slice_axis(each, axis, start, stop) for each in folded.reader)
+        out = out._replace(offset=0)  # Each part has a buffer of its own.
+        results = cut_down_to(out, kept)
+        part = with_layouts(replace(product, size=results.size), out, left, right)
+        windows = cut_down_to(slice_axis(folded.sources[0], axis, start, stop), kept)
+        total = replace(node, write=windows, reads=(Read(part, results),), previous=total)
+    return total or node
+
+
+def with_source_innermost(node: Node, most: int) -> Node | None:
+    """Return a copy from the same sum, `in_slices`, into a gradient stored to suit its source.
+
+        before:  grad[n, c, y + dy, x + dx] += product[n, y, x, dy, dx, c]
+        after:   t[n, y + dy, x + dx, c]    += product[n, y, x, dy, dx, c]    and a copy to grad
+
+    The axes of the gradient are those of `node.previous.write`. If the source's fastest axis steps
+    along one of them, that one goes last, and the others keep their order.
+
+    This is right only if `previous` is the same in any order: an element-wise node whose sources
+    are all single numbers. Return None if it is not, or if the windows cannot be followed.
+    """
+    # SOLUTION
+    zeros = node.previous
+    if not zeros or not zeros.is_elementwise or any(read.node.size > 1 for read in zeros.reads):
+        return None
+    innermost = order_of(node.reads[0].layout)[-1:]
+    steps = [node.write.strides[axis] for axis in innermost]
+    axes = range(len(zeros.write.shape))
+    last = [axis for axis in axes if zeros.write.strides[axis] in steps]
+    stored = dense_in_order(zeros.write.shape, [axis for axis in axes if axis not in last] + last)
+    folded = reach_through(node.layouts, 0, zeros.write, (stored,))
+    if folded is None:
+        return None
+    added = in_slices(with_layouts(node, folded.sources[0], *folded.reader[1:]), most)
+    return copy_of(Read(added, stored), zeros.write, node.size)
