@@ -89,6 +89,9 @@ def _difference(actual: Any, expected: Any, rtol: float, atol: float) -> str | N
         return None
     got, wanted = _as_array(actual), _as_array(expected)
     if got is not None and wanted is not None:
+        is_flat = isinstance(expected, list | tuple) and got.ndim == wanted.ndim == 1
+        if is_flat and got.size != wanted.size:  # It may be a shape, so do not speak of its shape.
+            return f"the length is {got.size}, and should be {wanted.size}"
         return _array_difference(got, wanted, rtol, atol)
     if isinstance(actual, list | tuple) and isinstance(expected, list | tuple):
         if len(actual) != len(expected):

@@ -16,7 +16,7 @@ from module3_fast.given.graph import Node, Read
 def counting(outputs: Sequence[Node]) -> Memory:
     """Fill the first input with 1, 2, 3..., the second with 11, 12, 13..., and so on."""
     inputs = [node for node in needed(outputs) if node.kind == "input"]
-    return {x: np.arange(1.0, x.size + 1) + 10 * n for n, x in enumerate(inputs)}
+    return {x: np.arange(1, x.size + 1, dtype=x.dtype) + 10 * n for n, x in enumerate(inputs)}
 
 
 def expect_same_values(new: Node, old: Node, what: str = "the new node") -> None:

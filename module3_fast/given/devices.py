@@ -15,8 +15,8 @@ PACKED_MATMUL = "register_tile", "packed_matmul"
 COMPILER = (
     *("lazy_graph", "fold_views", "reach_through", "simplify"),
     *("fusion_costs", "inlining", "epilogues", "schedule", "storage_order", "product_order"),
-    *("lifetimes", "memory_plan", "lowering", "loop_order", "render_numba"),
-    *("traces", "replay", "jit"),
+    *("wide_sums", "lifetimes", "memory_plan", "lowering", "loop_order", "render_numba"),
+    *("traces", "pipeline", "replay", "jit"),
 )
 
 

@@ -31,6 +31,8 @@ ASKED_FOR = {
     "loop_order": {"can_share", "with_unit_axis", "arranged"},
     "traces": {"parts_used", "trace_of", "nodes_of"},
     "replay": {"sort_slots", "windows_for", "sharing", "Fresh.storage"},
+    "wide_sums": {"would_drift", "wide_totals", "rounded_back"},
+    "pipeline": {"optimised", "partition", "plan"},
     "split_sums": {"choose_split", "in_two_stages"},
     "window_sums": {"in_slices", "with_source_innermost"},
     "schedule": {"fuse", "schedule"},

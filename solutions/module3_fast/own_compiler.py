@@ -20,7 +20,7 @@ Shapes that do not fit raise ValueError. A step may be 2,000 operations long. An
 1. **Replay.** `step` is called just once for each combination of its arguments' shapes.
 2. **Fusion.** Only a result, a sum, a product or a product's factor may have memory that grows with
    its size, and that comes from `allocate`.
-3. **No work twice.** A sum or a product is worked out once, even if the step asks for it twice. Fused
+3. **No work twice.** A sum or a product is worked out once, even if it is asked for twice. Fused
    work shares its reads, so `x * x + x` reads each element of x once.
 4. **No work in vain.** What leads to no result is never worked out.
 """

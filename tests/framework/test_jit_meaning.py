@@ -12,7 +12,8 @@ import pytest
 import bowdrill as torch
 from bowdrill import jit, nn, optim
 from bowdrill.testing import expect
-from module3_fast.given.compiler import cpu_runtime, pipeline
+from module3_fast import pipeline
+from module3_fast.given.compiler import cpu_runtime
 
 PATIENCE = 60  # Seconds that a thread waits for another.
 

@@ -1,9 +1,8 @@
-"""From what a step does to a program that does it. Begin with `plan` in `pipeline.py`.
+"""What joins your compiler's stages to a step, and to a machine. The stages are in your `pipeline`.
 
 lazy_backend  records each primitive as a node of your graph
-pipeline      your stages, in order, from a trace to nests
-  rewrites      which of your rewrites each node gets; `sums` chooses for a long sum
-  steps         a nest, or the call of an opaque kernel
+rewrites      which of your rewrites each node gets; `sums` chooses for a long sum
+steps         a nest, or the call of an opaque kernel
 program       compiled nests, ready to run on any buffers
 runtime       what the compiler needs from a machine: `cpu_runtime` or `gpu_runtime`
   cpu_products, gpu_products   how each does a matmul

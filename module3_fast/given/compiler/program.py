@@ -13,7 +13,7 @@ from module0_operators.given.dtypes import DType
 from module2_tensors.given.backend import Backend
 from module2_tensors.given.geometry import span
 from module2_tensors.given.view import Buffer, View
-from module3_fast.given.compiler import pipeline
+from module3_fast import pipeline
 from module3_fast.given.compiler.runtime import Relocatable, Runtime
 from module3_fast.given.compiler.steps import OpaqueCall, Step
 from module3_fast.given.kernel import bytes_moved, kernel_for

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from module3_fast import product_order, storage_order, window_sums
+from module3_fast import product_order, storage_order, wide_sums, window_sums
 from module3_fast.given.compiler import sums
 from module3_fast.given.compiler.runtime import Costs
 from module3_fast.given.graph import Node
@@ -45,8 +45,9 @@ def _better_product(node: Node, uses_of_right_factor: int, costs: Costs) -> Node
 
 def _better(node: Node, is_output: bool, costs: Costs) -> Node:
     """Apply the first rewrite that fits a node other than a matmul."""
-    if sums.would_drift(node):
-        return sums.with_wide_totals(node, costs)
+    if wide_sums.would_drift(node):
+        totals = wide_sums.wide_totals(node)
+        return wide_sums.rounded_back(node, sums.shared_out(totals, costs) or totals)
     adds_windows = node.kind == "reduce" and not node.start and node.reads and node.previous
     if adds_windows and is_written("window_sums"):
         reordered = window_sums.with_source_innermost(node, costs.slice_size)

@@ -1,5 +1,6 @@
 """The steps that a machine can take: a nest, or the call of an opaque kernel."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from module2_tensors.given.opaque import Opaque
@@ -31,7 +32,12 @@ class OpaqueCall(NamedTuple):
 Step = Nest | OpaqueCall
 
 
-def step_for(kernel: Kernel, address: dict[Node, int]) -> Step | None:
+def steps_for(kernels: Sequence[Kernel], address: dict[Node, int]) -> list[Step]:
+    steps = (_step_for(kernel, address) for kernel in kernels)
+    return [step for step in steps if step is not None]
+
+
+def _step_for(kernel: Kernel, address: dict[Node, int]) -> Step | None:
     """Return a kernel's step, or None if all that it does is to claim memory for an opaque call."""
     if kernel.root.kind != "opaque":
         return lower(kernel, address)
