@@ -27,9 +27,8 @@ class Dual(Operations):
     def apply(cls, rule: Rule, *operands: "Dual | float") -> "Dual":
         """Return the result of any rule, on any number of operands, with its slope.
 
-        With a `grad_out` of 1, `rule.backward` tells how fast the result changes with each operand,
-        and each operand's `slope` tells how fast that changes with the input. A plain number is a
-        constant and adds nothing, even where the rule gives it an infinite gradient.
+        A plain number is a constant and adds nothing, even where the rule gives it an infinite
+        gradient.
 
         >>> from module1_autodiff.rules import MUL
         >>> Dual.apply(MUL, Dual(3.0, 1.0), Dual(4.0, 10.0))

@@ -57,9 +57,9 @@ def max_over(x: Tensor, axes: tuple[int, ...]) -> Tensor:
 def gather_along(x: Tensor, index: Tensor, axis: int) -> Tensor:
     """Look up along an axis, as in `compute.gather(x, index, axis)`. The indices are in range.
 
-    Each gradient goes back to where its value came from.
-    `compute.scatter_add(out, source, index, axis)` adds into `out`, and returns it. For zeros to
-    add into, use `compute.full(contiguous(x.shape), 0, x.dtype, x.device)`. The rule reads `index`.
+    A place may be looked up many times. `compute.scatter_add(out, source, index, axis)` adds into
+    `out`, and returns it. For zeros to add into, use
+    `compute.full(contiguous(x.shape), 0, x.dtype, x.device)`. The rule reads `index`.
 
     >>> from module2_tensors.given.creation import tensor
     >>> x = tensor([5.0, 6.0, 7.0], requires_grad=True)

@@ -38,9 +38,9 @@ def axis_reduce_kernel(operator: DeviceFunction, number: Number) -> Kernel:
         `out` has `results` elements, and each folds `length`. Element n of `firsts` is the first
         of those for result n, and number k lies `locate(along, k)` further on in that buffer.
 
-        Let each thread fold a share of the elements, and then `fold` the shares. Memory is
-        fastest when neighbouring threads read neighbouring elements. The last block may have
-        groups with no result, and `fold` has barriers in it.
+        The group's threads must share that work evenly. Memory is fastest when neighbouring threads
+        read neighbouring elements. The last block may have groups with no result, and `fold` has
+        barriers in it.
         """
         raise NotImplementedError("kernel")
 

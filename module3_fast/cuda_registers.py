@@ -34,11 +34,11 @@ def register_kernel(number: Number, side: int, each: int) -> Kernel:
     def kernel(out: View, left: View, right: View) -> None:
         """Let a block work out `my_tile(out, span)`.
 
-        For each DEPTH of the inner axis, the threads share out the copying of `span` x DEPTH
-        elements of `left`, and DEPTH x `span` of `right`, into shared memory. Then for each k,
-        a thread reads `each` numbers from either, once, and adds all their products to its totals.
-        A local array holds junk until you fill it. It is fastest for thread (x, y) to own rows y,
-        y + side... and columns x, x + side..., so that neighbours touch neighbouring memory.
+        A block reads each operand's elements at most once, DEPTH steps of the inner axis at a time,
+        and its threads share that work evenly. A thread has `each` x `each` results, but for each k
+        may read only `each` shared numbers of either operand. A local array holds junk until you
+        fill it. It is fastest for thread (x, y) to own rows y, y + side... and columns x, x +
+        side..., so that neighbours touch neighbouring memory.
         """
         raise NotImplementedError("kernel")
 

@@ -34,8 +34,7 @@ def fuse(node: Node, users: Sequence[Kernel], is_output: bool) -> list[Kernel] |
     - What is stored is stored whole, even if the kernel that stores it reads only a part.
     - A node that `stays_with_matmul` waits for its matmul, unless it can be repeated.
 
-    `given/kernel.py` has the questions to ask, and `inline` and `onto_matmul`, which return a new
-    kernel. The trap is that they may return None, and for only one of several users.
+    The trap is that `inline` or `onto_matmul` may return None, and for only one of several users.
 
     >>> fuse(Node("map", "float32", 1), [], is_output=True) is None
     True

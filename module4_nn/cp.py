@@ -39,10 +39,9 @@ class CPConv2d(FactoredConv2d):
     def forward(self, x: Tensor) -> Tensor:
         """Convolve x (batch, channels, height, width), and never build the whole weight.
 
-        Mix the channels down to `rank` with `inputs`, and take the padded `windows` of that. Each
-        of those channels has a filter of its own, its column of `rows` times its column of
-        `columns`, and meets no other channel: in `contract`, a letter in all three names is not
-        summed. Mix up with `outputs`, and add the bias, if any.
+        The result is that of a convolution with the weight that the factors stand for, and with
+        `self.stride`, `self.padding` and any bias. In `contract`, a letter that is in all three
+        names is not summed.
         """
         check_input(self, x.ndim == 4 and x.shape[1] == self.in_channels, x)
         raise NotImplementedError("forward")
@@ -62,9 +61,8 @@ def khatri_rao(factors: Sequence[np.ndarray]) -> np.ndarray:
 def als_sweep(array: np.ndarray, factors: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Return new factors: each in turn, from the first, is the best for the latest of the others.
 
-    With one axis moved to the front and the rest flattened, the array should be that axis's
-    factor times the transposed `khatri_rao` of the others. Those may have dependent columns, so
-    invert nothing. Leave the arguments as they are.
+    The best has the least sum of squared errors. The others may have dependent columns, so invert
+    nothing. Leave the arguments as they are.
 
     >>> first, second = als_sweep(np.array([[3.0, 3.0]]), [np.ones((1, 1)), np.ones((2, 1))])
     >>> first.round(6).tolist(), second.round(6).tolist()

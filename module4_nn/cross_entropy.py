@@ -27,9 +27,9 @@ def surprise(log_p: float, label: int, target: int) -> float:
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     """Return one loss for each example, given logits (examples, classes) and target (examples,).
 
-    The losses are finite for all finite logits. The gradient of one example's loss is its softmax,
-    less 1 at the target; scale each example's by its own `grad_out`. As in `softmax`, compute on
-    `detach(logits)` and `record` the rule. It reads only tensors of your own, so save nothing.
+    The losses and their gradients are finite for all finite logits. Each example has a `grad_out`
+    of its own. As in `softmax`, compute on `detach(logits)` and `record` the rule. It reads only
+    tensors of your own, so save nothing.
 
     `labels` counts the classes along a row, and `targets` is a column, so together they broadcast
     to the shape of `logits`. Compare them, rather than indexing: element-wise work can be fused by

@@ -19,8 +19,7 @@ def standardise(x: Tensor, axes: Axes, eps: float) -> tuple[Tensor, Tensor, Tens
     digits if `x` is far from 0. The mean and variance keep their axes with size 1, and no history.
 
     As in `softmax`, compute on `detach(x)` and `record` one rule, on a `detach` of `y`, with `y` as
-    `saved`. Moving one element also moves the mean and the variance, so with `g` for `grad_out`,
-    the gradient is `(g - mean(g) - y * mean(g * y)) / sqrt(variance + eps)`.
+    `saved`. The trap is that moving one element also moves the mean and the variance.
 
     >>> from module2_tensors.given.creation import tensor
     >>> [part.tolist() for part in standardise(tensor([1.0, 5.0]), (0,), eps=0.0)]

@@ -17,9 +17,9 @@ from module2_tensors.recording import detach, record
 def softmax(x: Tensor, dim: int) -> Tensor:
     """Return probabilities that sum to 1 along an axis, which may be negative and is not empty.
 
-    A score of -inf, beside a finite one, gets probability 0. With `p` for the result, the gradient
-    is `p * (grad_out - s)`, where `s` is the sum of `p * grad_out` along the axis. List `p` as
-    `saved`, and record on a `detach` of it, so that the result and its rule do not hold each other.
+    A score of -inf, beside a finite one, gets probability 0. The rule may read only the result.
+    List that as `saved`, and record on a `detach` of it, so that the result and its rule do not
+    hold each other.
 
     >>> from module2_tensors.given.creation import tensor
     >>> softmax(tensor([[1000.0, 1000.0], [0.0, -1000.0]]), 1).tolist()
@@ -31,8 +31,8 @@ def softmax(x: Tensor, dim: int) -> Tensor:
 def log_softmax(x: Tensor, dim: int) -> Tensor:
     """Return the logarithm of `softmax(x, dim)`, which is finite for all finite scores.
 
-    Taking the logarithm afterwards is too late: a small probability has already rounded to 0. Work
-    out the backward rule from `log p[i] = x[i] - log(the sum of e**x[j])`.
+    Taking the logarithm afterwards is too late: a small probability has already rounded to 0. Its
+    rule, too, may read only the result.
 
     >>> from module2_tensors.given.creation import tensor
     >>> log_softmax(tensor([0.0, -1000.0]), 0).tolist()

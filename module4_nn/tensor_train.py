@@ -56,9 +56,7 @@ class TensorTrainLinear(Factored):
     def forward(self, x: Tensor) -> Tensor:
         """Return x @ W, plus the bias if any, for x of shape (..., in_features). Never build W.
 
-        Pass `x` down the train, with one `contract` for each core. Before a core, see the signal
-        as (examples and finished output digits, rank, this input digit, later input digits). The
-        core turns the middle two into its output digit and the next rank. Use no NumPy.
+        Use no NumPy.
         """
         check_input(self, x.shape[-1:] == (self.in_features,), x)
         raise NotImplementedError("forward")
@@ -69,10 +67,9 @@ def tt_svd(
 ) -> list[np.ndarray]:
     """Return a core (rank, size, next rank) for each axis, such that the train is near `array`.
 
-    Peel off one axis at a time. See what remains as a matrix whose rows are the last rank and this
-    axis, and take its `truncated_svd`: `left` is the core, and the other two are what remains.
-    The last core is all that remains. Give every SVD the same `rank`, or else a share of `error`:
-    their errors are at right angles, so the squares add up, and the total must be within `error`.
+    Use one `truncated_svd` for each core but the last, from the first axis on. Give every one the
+    same `rank`, or else an equal share of `error`. Their errors are at right angles, so the squares
+    add up, and the total must be within `error`.
 
     >>> [core.shape for core in tt_svd(np.arange(24.0).reshape(2, 3, 4), error=1e-9)]
     [(1, 2, 2), (2, 3, 2), (2, 4, 1)]

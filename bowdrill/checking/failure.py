@@ -57,11 +57,12 @@ class Failure:
     board: str = ""
     how: str = ""  # the answer is wrong, as in "transposed"
     when: str = ""  # it is wrong, as a survey of inputs found
+    call: str = ""  # of the task, with its small arguments written out
 
     def __post_init__(self) -> None:
         self.stack = [Place(*place) for place in self.stack]  # JSON makes lists of them
         self.called = [Place(*place) for place in self.called]
-        for name in ("problem", "input", "expected", "actual", "detail", "how", "when"):
+        for name in ("problem", "input", "expected", "actual", "detail", "how", "when", "call"):
             setattr(self, name, getattr(self, name)[:MAX_CHARACTERS])
 
     @property
@@ -81,6 +82,7 @@ class Failure:
                 "test": self.test,
                 "problem": self.problem,
                 "input": self.input,
+                "call": self.call,
                 "expected": self.expected,
                 "actual": self.actual,
                 "": self.detail,

@@ -21,6 +21,7 @@ import pytest
 from hypothesis import is_hypothesis_test
 from hypothesis.control import current_build_context
 
+from bowdrill.checking import showing
 from bowdrill.checking.failure import MAX_CHARACTERS, Failure, Place, places
 from bowdrill.checking.result import Result
 from bowdrill.course.manifest import PACKAGES
@@ -74,6 +75,7 @@ class Observer:
         self.printed = Tail()
         self.called: dict[Place, int] = {}  # when each function of the task was last called
         self.calls = itertools.count()
+        self.written_out: list[str] = []  # each call of the task from outside it, with its values
         self.error: BaseException | None = None
         self.skip_reason = ""
         self.passes = 0
@@ -117,7 +119,7 @@ class Observer:
 
     def _call(self, test: Callable[..., Any], args: tuple, kwargs: dict, follow: bool) -> Any:
         """Run one example. If `follow`, note which of the task's functions it calls."""
-        self.called, self.printed.text = {}, ""
+        self.called, self.written_out, self.printed.text = {}, [], ""
         streams = sys.stdout, sys.stderr
         if sys.stdout is sys.__stdout__:  # or else the test is capturing for itself
             sys.stdout = sys.stderr = self.printed
@@ -133,6 +135,17 @@ class Observer:
         if code.co_filename == self.filename and code.co_name.isidentifier():
             name = code.co_qualname.replace(".<locals>", "")
             self.called[Place(self.task_file, code.co_firstlineno, name)] = next(self.calls)
+            is_from_outside = not frame.f_back or frame.f_back.f_code.co_filename != self.filename
+            is_incidental = name != code.co_qualname or code.co_name == "__init__"
+            if is_from_outside and not is_incidental and len(self.written_out) < 2:
+                self.written_out.append("")
+                with contextlib.suppress(Exception):
+                    self.written_out[-1] = showing.call_in(frame)
+
+    def _only_call(self, shown_input: str) -> str:
+        """Return the test's one call of the task, unless its input shows those values already."""
+        is_shown = "<[" in shown_input or "array(" in shown_input
+        return self.written_out[0] if len(self.written_out) == 1 and not is_shown else ""
 
     def pytest_exception_interact(self, call: pytest.CallInfo) -> None:
         if call.excinfo:
@@ -190,6 +203,7 @@ class Observer:
             drawn=bool(self.example),
             cause="memory" if isinstance(error, MemoryError) else "test",
         )
+        failure.call = self._only_call(failure.input)
         if isinstance(error, Mismatch):
             with contextlib.suppress(Exception):  # The value may be of a class of the student's.
                 failure.how = error.how()

@@ -54,7 +54,8 @@ def _how(actual: Any, expected: Any, rtol: float, atol: float) -> str:
     for key in keys:
         parts = _plain(actual[key]), _plain(expected[key])
         if _difference(*parts, rtol, atol) is not None:
-            return (how := _how(*parts, rtol, atol)) and f"at [{key!r}], {how}"
+            place = f"in its {expected._fields[key]}" if hasattr(expected, "_fields") else ""
+            return (how := _how(*parts, rtol, atol)) and f"{place or f'at [{key!r}]'}, {how}"
     return ""
 
 

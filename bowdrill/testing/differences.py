@@ -4,6 +4,7 @@ A few numbers fit many patterns by chance, so each pattern asks for enough of th
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -83,6 +84,8 @@ def _rescaled(got: np.ndarray, wanted: np.ndarray, agree: Agree) -> Iterator[str
         return
     if agree(got, -wanted).all():
         yield "it is the right answer with the opposite sign"
+    if wanted.size == 1:
+        yield from _one_number(got.item(), wanted.item())
     if _variety(wanted) > 1 and _variety(got) == 1:
         yield f"every value is {got.flat[0]:.6g}"
     if _variety(wanted) > 1:
@@ -110,6 +113,18 @@ def _rescaled(got: np.ndarray, wanted: np.ndarray, agree: Agree) -> Iterator[str
                 yield f"each {line} is off by an amount of its own"
             if agree(got, wanted * (got / wanted).take([0], axis)).all():
                 yield f"each {line} is the right one times a factor of its own"
+
+
+def _one_number(got: float, wanted: float) -> Iterator[str]:
+    """Small whole numbers are related in many ways, so only a large one is said to be scaled."""
+    if abs(got - wanted) == 1:
+        yield f"it is too {'large' if got > wanted else 'small'} by exactly 1"
+    if got and (abs(wanted) > 4 or not wanted.is_integer()):
+        for factor in 2, 1 / 2:
+            if math.isclose(got, factor * wanted, rel_tol=1e-6):
+                yield f"it is the right answer {_times(factor)}"
+        if math.isclose(got * wanted, 1, rel_tol=1e-6):
+            yield "it is 1 divided by the right answer"
 
 
 def _in_places(got: np.ndarray, wanted: np.ndarray, agree: Agree) -> Iterator[str]:

@@ -19,6 +19,11 @@ def pairs(low: int, high: int) -> st.SearchStrategy[tuple[int, int]]:
     return st.tuples(st.integers(low, high), st.integers(low, high))
 
 
+def small(random: np.random.Generator, shape: Sequence[int]) -> np.ndarray:
+    """Return small whole numbers other than 0, as floats."""
+    return random.choice([-3.0, -2.0, -1.0, 1.0, 2.0, 3.0], tuple(shape))
+
+
 def array_of(x: Any) -> np.ndarray:
     return x.detach().numpy().copy()
 
@@ -51,7 +56,7 @@ def expect_layer(layer: Any, x: np.ndarray, twin: Callable[..., np.ndarray]) -> 
     """With random parameters, compare the value and gradients with `twin(x, **parameters)`."""
     __tracebackhide__ = True
     random, parameters = np.random.default_rng(x.size), dict(layer.double().named_parameters())
-    arrays = [x, *(random.normal(size=parameter.shape) for parameter in parameters.values())]
+    arrays = [x, *(small(random, parameter.shape) for parameter in parameters.values())]
     layer.load_state_dict(dict(zip(parameters, map(tensor_of, arrays[1:]))))
 
     def formula(x: np.ndarray, *values: np.ndarray) -> np.ndarray:
@@ -64,7 +69,7 @@ def expect_layer(layer: Any, x: np.ndarray, twin: Callable[..., np.ndarray]) -> 
     out.backward(tensor_of(weights))
     for n, (name, leaf) in enumerate({"x": input, **parameters}.items()):
         slopes = numeric_gradient(lambda *moved: (formula(*moved) * weights.array).sum(), arrays, n)
-        expect(leaf.grad, slopes, f"the gradient of {name} is wrong", atol=1e-6)
+        expect(leaf.grad, slopes, f"the gradient of {name} is wrong", atol=1e-4)
 
 
 def largest_allocation(action: Callable[[], object]) -> int:

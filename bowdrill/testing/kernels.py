@@ -75,6 +75,12 @@ def expect_product(multiply: Callable[..., None], operands: Sequence[Sample]) ->
     return expect_run(multiply, out, [left, right], left.array @ right.array)
 
 
+def smallest_product() -> tuple[Sample, Sample, Sample]:
+    """Return a matmul that can be checked by eye, and has three different sizes."""
+    left, right = numbers((1, 2, 3), "float32"), numbers((1, 3, 4), "float32")
+    return Sample(np.zeros((1, 2, 4), "float32")), Sample(left), Sample(right)
+
+
 def huge_integers() -> tuple[Sample, Sample, Sample]:
     """Return a matmul whose result is exact in int64, but not in float64."""
     out, left = numbers((1, 1, 1), "int64"), np.array([[[2**60, 1]]])

@@ -5,6 +5,7 @@ A tensor here is a `Read`: a node and a layout. None of this calls a function th
 
 import random
 import string
+import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -134,12 +135,21 @@ def random_outputs(seed: int | random.Random) -> list[Node]:
     return list(dict.fromkeys(x.node for x in [made[-1], *draw.choices(made[2:], k=2)]))
 
 
+_names: weakref.WeakKeyDictionary[Node, str] = weakref.WeakKeyDictionary()
+
+
+def name_of(node: Node) -> str:
+    """Return a node's letter, if it is in a `Graph`."""
+    return _names.get(node, repr(node))
+
+
 class Graph:
     """A graph from `random_outputs`, which a failure shows as the program that would make it."""
 
     def __init__(self, outputs: list[Node]) -> None:
         self.outputs, self.nodes = outputs, needed(outputs)
         self.names = {node: string.ascii_letters[n] for n, node in enumerate(self.nodes)}
+        _names.update(self.names)
 
     def __repr__(self) -> str:
         inputs = [self.names[node] for node in self.nodes if node.kind == "input"]
@@ -187,7 +197,7 @@ def _load(memory: Memory, read: Read) -> np.ndarray:
     node = read.node
     if node.kind == "input" and node not in memory:
         memory[node] = numbers((node.size,), node.dtype, node.number + 1) / 4
-    assert node in memory, f"{node} is needed before any kernel has stored it"
+    assert node in memory, f"{name_of(node)} is needed before any kernel has stored it"
     return memory[node][positions(read.layout).ravel()]
 
 
@@ -225,6 +235,6 @@ def results_of(
             at = positions(kernel.reads[0].layout).ravel()
             inputs[:2] = [np.bincount(at, inputs[0] * inputs[1])[at]]
         for node, layout, formula in kernel.stores:
-            assert node not in memory, f"{node} is stored by two kernels"
+            assert node not in memory, f"{name_of(node)} is stored by two kernels"
             _store(memory, node, layout, each_element(formula, inputs))
     return [_load(memory, Read(node, stored((node.size,)))) for node in outputs]

@@ -16,8 +16,7 @@ from module0_operators.given.primitives import exp, log1p
 def sigmoid(x: float) -> float:
     """Return 1 / (1 + e**-x), which squeezes any number into a probability.
 
-    The formula also equals e**x / (1 + e**x). Each of the two forms overflows on one side, and
-    then gives NaN, or 0 for a result that is tiny but not 0.
+    The trap is overflow on the way, which gives NaN, or 0 for a result that is tiny but not 0.
 
     >>> sigmoid(0.0), sigmoid(1000.0), sigmoid(-720.0) > 0
     (0.5, 1.0, True)

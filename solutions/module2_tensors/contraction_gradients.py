@@ -13,9 +13,8 @@ from module2_tensors.recording import record
 def contract(left: Tensor, left_axes: str, right: Tensor, right_axes: str, out_axes: str) -> Tensor:
     """Return what `compute.contract` does for these arguments, with its gradient recorded.
 
-    Every letter is in at least two of the three names. The gradient of one operand is a
-    contraction of `grad_out` with the other operand, whose result has the first one's axes. Pass
-    as `like` the operand whose gradient it is, so that the two are stored in the same order.
+    Every letter is in at least two of the three names. A gradient must be stored in the same order
+    as its operand, which `compute.contract` sees to if it is given that operand as `like`.
 
     Products are dear, so give None for an operand whose `requires_grad` is false. List as `saved`
     only the operands that will be read. Use no NumPy.

@@ -32,9 +32,8 @@ def streaming_matmul(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> No
     """Compute the same, walking `right` and `out`, which are contiguous here, only along rows.
 
     The naive loop goes down a column of `right`, so each number costs a fresh fetch from memory.
-    But row i of `out` is also the sum, over k, of `left[b, i, k]` times row k of `right`. With the
-    loop over columns innermost, the processor does many at once. Using each row of `right` for
-    several rows of `out`, while it is at hand, is faster again, though not required.
+    Along a row, the processor does many at once. Using each row of `right` for several rows of
+    `out`, while it is at hand, is faster again, though not required.
 
     >>> out = np.full((1, 1, 2), 99)
     >>> streaming_matmul(out, np.array([[[1, 10]]]), np.array([[[1, 2], [3, 4]]]))

@@ -58,9 +58,9 @@ class LazyGraph:
     def map(self, formula: Expr, out: View, inputs: Sequence[View], add: bool = False) -> None:
         """Record a map, in whose formula input n is `inputs[n]`. Pass the reads as a tuple.
 
-        To `add`, read `out` as one more input, and store `expr("add", dtype, old, formula)`; see
-        `input_number`. But if `overlaps_itself(out.layout)`, several results meet at one position.
-        That is a "reduce" that keeps the old values, whose `combine` adds inputs 0 and 1.
+        With `add`, each result is added to what `out` held. That is still a "map", so that it can
+        be fused, unless `overlaps_itself(out.layout)`: only a "reduce" may meet a position twice.
+        Formulas are made by `input_number(n, dtype)` and `expr("add", dtype, a, b)`.
 
         >>> import numpy as np
         >>> graph, x = LazyGraph(), View(np.zeros(4), Layout((4,), (1,)))

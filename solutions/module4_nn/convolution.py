@@ -18,8 +18,8 @@ from module2_tensors.given.tensor import Tensor
 def padded(x: Tensor, padding: Sequence[int], value: float = 0.0) -> Tensor:
     """Add a border to both ends of each of the last `len(padding)` axes, so many elements wide.
 
-    Make a `full(shape, value, dtype=..., device=...)` tensor, and assign `x` to a slice of it,
-    which autodiff follows. If there is no border at all, return `x` itself.
+    Gradients must reach `x`. You have `full(shape, value, dtype=..., device=...)`. If there is no
+    border at all, return `x` itself.
 
     >>> from module2_tensors.given.creation import tensor
     >>> padded(tensor([[1.0], [2.0]]), [1]).tolist()

@@ -16,8 +16,7 @@ def embedding(tokens: Tensor, weight: Tensor) -> Tensor:
     `tokens` may have any shape and any strides, and the result has one more axis, of size `width`.
     A token that comes twice must send both of its gradients to its row.
 
-    `gather_along(weight, index, 0)` wants an index for every number that it fetches: a matrix, with
-    a row for each token and `width` columns. Make that as a view, with `reshape` and `expand`.
+    Use your `gather_along`, and make no copy of the tokens for each column.
 
     >>> from module2_tensors.given.creation import tensor
     >>> embedding(tensor([[1, 1, 0]]), tensor([[1.0, 2.0], [3.0, 4.0]])).tolist()

@@ -23,8 +23,7 @@ def examples(text: Tensor, context: int, count: int, random: Random) -> tuple[Te
     """Return inputs and targets, each (count, context), from places that `random` chooses.
 
     `text` is one long row of tokens. Each input is a stretch of it, and its target is the stretch
-    that begins one token later. Any place may be chosen at which both fit. `unfold` makes a view
-    of all the stretches, which a tensor of places can index.
+    that begins one token later. Any place may be chosen at which both fit.
 
     >>> inputs, targets = examples(tensor([5, 6, 7, 8]), 3, 1, Random(0))
     >>> inputs.tolist(), targets.tolist()

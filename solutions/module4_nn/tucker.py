@@ -40,8 +40,9 @@ class TuckerConv2d(FactoredConv2d):
     def forward(self, x: Tensor) -> Tensor:
         """Convolve x (batch, channels, height, width), and never build the whole weight.
 
-        Mix the channels down with `inputs`, `conv2d` with `core`, and mix them up with `outputs`.
-        `self.stride` and `self.padding` belong to the middle step, and any bias comes last.
+        The result is that of a convolution with the weight that the factors stand for, and with
+        `self.stride`, `self.padding` and any bias. The trap is to apply one of those at the wrong
+        step.
         """
         check_input(self, x.ndim == 4 and x.shape[1] == self.in_channels, x)
         # SOLUTION

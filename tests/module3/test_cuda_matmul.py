@@ -1,8 +1,19 @@
 import pytest
 from hypothesis import given, settings
 
-from bowdrill.testing.kernels import at_most, expect_product, factors, huge_integers, products
+from bowdrill.testing.kernels import (
+    at_most,
+    expect_product,
+    factors,
+    huge_integers,
+    products,
+    smallest_product,
+)
 from module3_fast.cuda_matmul import naive_matmul
+
+
+def test_the_smallest_product():
+    expect_product(naive_matmul, smallest_product())
 
 
 @settings(max_examples=30)

@@ -11,11 +11,16 @@ from bowdrill.testing.kernels import (
     factors,
     huge_integers,
     products,
+    smallest_product,
     with_an_infinity,
 )
 from module3_fast.cuda_registers import register_matmul
 
 small = partial(register_matmul, side=2, each=3)
+
+
+def test_the_smallest_product():
+    expect_product(small, smallest_product())
 
 
 def test_registers_cut_the_shared_reads():

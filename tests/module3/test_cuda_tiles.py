@@ -7,9 +7,14 @@ from bowdrill.testing.kernels import (
     factors,
     huge_integers,
     products,
+    smallest_product,
     with_an_infinity,
 )
 from module3_fast.cuda_tiles import tiled_matmul
+
+
+def test_the_smallest_product():
+    expect_product(tiled_matmul, smallest_product())
 
 
 def test_tiles_cut_the_global_reads():

@@ -10,7 +10,6 @@ from bowdrill.testing.nodes import (
     graphs,
     needed,
     negated_in_place,
-    random_outputs,
     source,
     values_of,
 )
@@ -18,6 +17,7 @@ from bowdrill.testing.rewriting import counting
 from bowdrill.testing.views import layouts, positions, shapes
 from module2_tensors.layout import Layout
 from module3_fast.given.graph import Read
+from module3_fast.simplify import with_sources
 from module3_fast.traces import nodes_of, parts_used, trace_of
 
 
@@ -68,9 +68,13 @@ def test_a_trace_and_its_windows_are_enough_to_do_the_work(graph):
         expect(buffer, wanted, f"what is stored for {graph.names[node]}")
 
 
-@given(st.integers(0, 99))
-def test_two_runs_of_one_step_have_one_trace_in_whatever_order_the_results_come(seed):
-    first, second = captured(*random_outputs(seed))[0], captured(*random_outputs(seed)[::-1])[0]
+@given(graphs())
+def test_two_runs_of_one_step_have_one_trace_in_whatever_order_the_results_come(graph):
+    again = {}
+    for node in graph.nodes:
+        again[node] = with_sources(node, again)
+    first = captured(*graph.outputs)[0]
+    second = captured(*(again[node] for node in reversed(graph.outputs)))[0]
     assert first == second, "the graphs are alike but for their nodes, so the traces must be equal"
     assert hash(first) == hash(second), "a trace must do as a key"
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bowdrill.testing import expect
-from bowdrill.testing.factors import array_of, expect_layer, generators, largest_allocation
+from bowdrill.testing.factors import array_of, expect_layer, generators, largest_allocation, small
 from bowdrill.testing.tensors import tensor_of
 from module4_nn.low_rank import TensorFoldLinear
 
@@ -35,7 +35,7 @@ def test_each_factor_fills_its_own_range(init):
 @given(sizes, sizes, sizes, st.booleans(), st.sampled_from([(), (2,), (2, 3)]), generators)
 def test_it_acts_as_the_product_of_its_factors(inputs, outputs, rank, bias, batch, random):
     layer = TensorFoldLinear(inputs, outputs, rank, bias=bias)
-    x = random.normal(size=(*batch, inputs))
+    x = small(random, (*batch, inputs))
     expect_layer(layer, x, lambda x, U, V, bias=0: np.einsum("...i,ir,ro->...o", x, U, V) + bias)
 
 

@@ -14,6 +14,7 @@ from bowdrill.testing.factors import (
     holding,
     largest_allocation,
     pairs,
+    small,
 )
 from bowdrill.testing.tensors import expect_gradients, tensor_of
 from module2_tensors.given.randomness import manual_seed
@@ -43,7 +44,7 @@ def as_matrix(cores):
 @example(((2, 3, 2), (3, 1, 2)), True, (2,), np.random.default_rng(0))
 def test_the_layer_acts_as_the_matrix_that_its_cores_stand_for(digits, bias, batch, random):
     layer = TensorTrainLinear(*digits, rank=[2, 1][: len(digits[0]) - 1], bias=bias)
-    x = random.normal(size=(*batch, math.prod(digits[0])))
+    x = small(random, (*batch, math.prod(digits[0])))
     expect_layer(layer, x, lambda x, bias=0, **cores: x @ as_matrix([*cores.values()]) + bias)
 
 

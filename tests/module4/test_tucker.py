@@ -10,6 +10,7 @@ from bowdrill.testing.factors import (
     holding,
     largest_allocation,
     pairs,
+    small,
 )
 from bowdrill.testing.tensors import tensor_of
 from module4_nn.given.layers.convolution import Conv2d
@@ -27,7 +28,7 @@ def test_the_layer_acts_as_the_weight_it_stands_for(rank, size, stride, padding,
         return convolved(x, weight, bias, stride, padding)
 
     layer = TuckerConv2d(2, 3, size, rank, stride, padding, bias)
-    expect_layer(layer, random.normal(size=(2, 2, 3, 2)), twin)
+    expect_layer(layer, small(random, (2, 2, 3, 2)), twin)
 
 
 def test_the_whole_weight_is_never_built():
