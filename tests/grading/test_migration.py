@@ -1,4 +1,4 @@
-"""What was made when module 3's package was `module3_kernels` opens with nothing lost."""
+"""What the first release made opens with nothing lost, and its courses keep their maximum."""
 
 import importlib.util
 import json
@@ -10,6 +10,7 @@ import pytest
 
 from bowdrill import paths
 from bowdrill.course import manifest, migration, workspace
+from bowdrill.course.borrowing import PROVIDED
 from bowdrill.course.git import GitError, git
 from bowdrill.course.migration import NEW, OLD
 from grading.intake.files import Unreadable, read_submission
@@ -36,6 +37,13 @@ def test_one():
     assert count_axes(contiguous((2, 3))) == 1
 """,
 }
+ASKS = """
+import torch
+from module3_fast.given.devices import has_compiler
+from module3_fast.given.written import is_written
+
+print(has_compiler(), is_written("split_sums", "window_sums"))
+"""
 ENTRY = """
 [[task]]
 name = "count-axes"
@@ -67,9 +75,10 @@ def old(shell):
 def solve(old, root, *names):
     """Solve some tasks and all below them as a student would have, with a remark in each."""
     for task in manifest.with_prerequisites([manifest.load()[name] for name in names]):
-        file = migration.old_name(task.file)
-        source = (old / "solutions" / file).read_text("utf-8")
-        (root / file).write_text(source.replace("# SOLUTION", "# my way"), "utf-8")
+        if task.edition == 1:
+            file = migration.old_name(task.file)
+            source = (old / "solutions" / file).read_text("utf-8")
+            (root / file).write_text(source.replace("# SOLUTION", "# my way"), "utf-8")
 
 
 def verdicts(shell, project, root, what):
@@ -106,9 +115,32 @@ def test_a_solved_workspace_passes_its_compiler_tasks_and_keeps_every_line(shell
     solve(old, root, *manifest.load())
     before = workspace.read_all(root)
     assert "update" in shell.run(paths.PROJECT, "status", f"--workspace={root}", status=2)
-    assert "kept " not in shell.run(paths.PROJECT, "update", f"--workspace={root}")
+    said = shell.run(paths.PROJECT, "update", f"--workspace={root}")
+    assert "kept " not in said
+    assert all(task.name in said for task in manifest.load().values() if task.edition > 1)
     expect_nothing_lost(before, root, as_it_came)
     assert verdicts(shell, paths.PROJECT, root, "jit") == {"jit": "passed"}
+
+    # With only the tools that travel with it, it still compiles, and as well as it did.
+    (root / "asks.py").write_text(ASKS, "utf-8")
+    assert "True True" in shell.drill(root, "run", "asks.py")
+    assert verdicts(shell, paths.PROJECT, root, "inlining") == {"inlining": "todo"}
+    assert "Nothing is new" in shell.run(paths.PROJECT, "update", f"--workspace={root}")
+
+    edit(root / NEW / "inlining.py", 'raise NotImplementedError("inline")', "return None")
+    assert verdicts(shell, paths.PROJECT, root, "schedule") == {"schedule": "blocked"}
+    shell.drill(root, "borrow", "inlining")
+    assert "passed  schedule" in shell.drill(root, "check", "schedule")
+
+
+def test_no_old_task_has_come_to_need_more_than_what_is_provided(old):
+    then, below = manifest.load(old / "bowdrill/course.toml"), {}
+    for name, task in then.items():
+        below[name] = {name}.union(*(below[other] for other in task.needs))
+    assert list(then) == [name for name, task in manifest.load().items() if task.edition == 1]
+    for name in then:
+        now = manifest.with_prerequisites([manifest.load()[name]])
+        assert {task.name for task in now if not task.once_given} == below[name], name
 
 
 def test_a_half_done_workspace_keeps_its_verdicts_loans_and_notes(shell, old, tmp_path):
@@ -163,9 +195,53 @@ def test_a_course_with_a_private_task_and_its_students_move_on(shell, old, tmp_p
     shell.drill(root, "update")  # with the old tools, which know nothing of the new name
     assert marks("marks") == then, "ada now has both folders, and bob's zip has only the old"
     assert "update" in shell.drill(root, "check", "count-axes", status=2)
-    shell.drill(root, "update")
+    assert "inlining" in shell.drill(root, "update")
     expect_nothing_lost(before, root, as_it_came)
     assert "passed  count-axes" in shell.drill(root, "check", "count-axes")
+
+    later = [task for task in manifest.load().values() if task.edition > 1 and not task.optional]
+    theirs = manifest.load(root / workspace.TOOLS / "bowdrill/course.toml")
+    assert {(theirs[task.name].points, theirs[task.name].optional) for task in later} == {(0, True)}
+    (instructor / "course.toml").write_text("edition = 2\n", "utf-8")
+    assert "your students were given their code" in shell.run(instructor, "release", students)
+    assert (students / PROVIDED / NEW / "inlining.py").is_file()
+    more = sum(task.points for task in later if task.module == 3)
+    assert [[n, total, float(most) - more] for n, total, most in marks("marks")] == [
+        [n, total, float(most)] for n, total, most in then
+    ]
+
+
+def test_a_course_that_asks_before_a_module_is_out_gives_none_of_its_code(shell, old, tmp_path):
+    students, instructor = tmp_path / "course", tmp_path / "course-instructor"
+    shell.run(old, "release", students, "--through=0")
+    assert "edition = 2" in shell.run(paths.PROJECT, "release", students, "--through=2")
+    (instructor / "course.toml").write_text("edition = 2\n", "utf-8")
+    shell.run(instructor, "release", students, "--through=3")
+    assert [file.stem for file in sorted((students / PROVIDED).rglob("*.py"))] == [
+        "branches",
+        "in_place",
+    ]
+
+
+def test_a_new_course_has_the_latest_edition_and_provides_nothing(shell, tmp_path):
+    assert "edition" not in shell.run(paths.PROJECT, "release", students := tmp_path / "course")
+    assert not (students / PROVIDED).exists()
+    theirs = manifest.load(students / workspace.TOOLS / "bowdrill/course.toml")
+    assert theirs["inlining"].points == manifest.load()["inlining"].points
+
+
+def test_a_failure_in_an_old_course_is_not_blamed_on_a_task_that_it_lacks(
+    shell, old, tmp_path, confined
+):
+    shell.run(old, "new", root := tmp_path / "class/ada")
+    solve(old, root, "pointwise-gradients")
+    edit(
+        root / "module2_tensors/pointwise_gradients.py", "grad_out, *inputs)", "-grad_out, *inputs)"
+    )
+    words = "grade", root.parent, f"--out={tmp_path / 'marks'}", "--module=2"
+    assert "edition = 2" in shell.run(paths.PROJECT, *words)
+    page = (tmp_path / "marks/reports/ada.html").read_text("utf-8")
+    assert "opposite sign" in page and "branch" not in page
 
 
 def test_work_under_both_names_is_not_guessed_at(tmp_path):
