@@ -29,8 +29,9 @@ RAISED = re.compile(r"\b\w*Error\b|Python crashed|stopped a|cannot compile")
 # replace; what makes the weights and the batches; and functions that the model does not call.
 OUTSIDE_ANY_STEP = {"map", "reduce", "matmul", "gather", "cpu-map", "cpu-reduce", "cpu-matmul"}
 OUTSIDE_ANY_STEP |= {"initialisation", "loader", "stable-functions"}
+OUTSIDE_ANY_STEP |= {"fusion-costs"}  # It changes how many kernels there are, and no loss.
 OUTSIDE_THE_STEP = {
-    "cnn": OUTSIDE_ANY_STEP,
+    "cnn": OUTSIDE_ANY_STEP | {"in-place"},  # its convolutions have no padding
     "language-model": OUTSIDE_ANY_STEP | {"derivatives"},  # GELU is given, with its own slope
 }
 

@@ -1,6 +1,7 @@
 """A blank page: write a scalar autograd, to a design of your own.
 
-Use no NumPy, none of the given code and none of your other tasks. The tests use only what follows.
+Use no NumPy, none of the given code and none of your other tasks. The tests use only what follows,
+and only where every value and slope is finite.
 
 `Value(number)` makes a *leaf*. Every value has `data`, a float. A leaf also has `grad`, a float
 that starts at 0. Both may be assigned to on a leaf, between one use and the next.

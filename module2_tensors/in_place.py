@@ -52,8 +52,8 @@ def spared(operand: Any, x: Tensor) -> Any:
     """Return what to compute with in place of an operand, if the result is to be stored in `x`.
 
     For `x *= w`, the gradient of `w` needs the values that `x` is about to lose. So the answer has
-    the operand's values and history, in memory that the write cannot reach. Copy only a tensor
-    that shares its storage with `x`. An operand need not be a tensor.
+    the operand's values and history, in memory that the write cannot reach. Copy only a tensor that
+    shares its storage with `x`, by its `clone()`. An operand need not be a tensor.
 
     >>> from module2_tensors.given.creation import tensor
     >>> x = tensor([1.0, 2.0])

@@ -1,7 +1,8 @@
 """A blank page: write a strided tensor with broadcasting and gradients, to a design of your own.
 
 Use no NumPy, none of the given code and none of your other tasks. The tests use only what follows,
-never with a negative axis, a negative step or an axis of size 0. Results are as in NumPy.
+never with a negative axis, a negative step, an axis of size 0, or a value or a slope that is not
+finite. Results are as in NumPy.
 
 `tensor(data, requires_grad=False)` makes a tensor of floats from a number or nested lists. A tensor
 has a `shape`, which is a tuple, and `tolist()`, which gives nested lists or a number.

@@ -44,7 +44,7 @@ def is_cheap(node: Node) -> bool:
     """Return whether computing a node again costs no more than loading it.
 
     That holds only if it `is_elementwise`, in at most `MOST_CHEAP_STEPS` operations, none of which
-    is `DEAR`. Of the `steps([formula])`, inputs and constants are no operations. And one load must
-    not turn into several, though a read that overlaps itself is small enough to be free.
+    is `DEAR`. Of the `steps([formula])`, inputs and constants are no operations. And it may have
+    only one read, besides any that overlap themselves, which are small enough to be free.
     """
     raise NotImplementedError("is_cheap")

@@ -17,11 +17,11 @@ from module3_fast.given.nest import Nest
 
 
 def can_share(nest: Nest, axis: int) -> bool:
-    """Return whether it is certain that two indices along an axis never store to the same place.
+    """Return whether threads may share an axis: no two indices along it may store to one place.
 
-    Only the last store can meet itself, and only if the nest has a `combine`. From a `start`, it
-    does so along just the `folded` axes. With a `lookup`, it might along any. Otherwise it adds
-    into windows, and is safe if one step along the axis clears all that the other axes reach:
+    Only the last store can meet itself, and only if the nest has a `combine`. From a `start`, any
+    axis but the `folded` ones can be shared. With a `lookup`, none can. Otherwise it adds into
+    windows, and is safe if one step along the axis clears all that the other axes reach:
     `span(layout)` is the distance from a layout's first position to just past its last.
     """
     raise NotImplementedError("can_share")

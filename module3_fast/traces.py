@@ -23,7 +23,7 @@ def parts_used(nodes: Sequence[Node], tables: Mapping[Node, Layout]) -> dict[Nod
     """Return, for each input that these nodes need, the shortest stretch that holds all they use.
 
     A read uses `span(layout)` positions from its offset on. But a gather may go anywhere in its
-    table, so for its read 0 take `tables[node]`. All of a `previous` is used.
+    table, so for its read 0 take `tables[gather]`. All of a `previous` is used.
 
     >>> x = Node("input", "float32", 100)
     >>> parts_used([x, Node("map", "float32", 4, reads=(Read(x, Layout((4,), (2,), 10)),))], {})

@@ -28,8 +28,9 @@ def would_drift(node: Node) -> bool:
 def wide_totals(node: Node) -> Node:
     """Return a "reduce" that adds up the same terms from 0, in the accumulator's dtype.
 
-    Each term is worked out as before, and only then widened. The new buffer holds just the totals,
-    with their axes in the order that the node's write has them.
+    A sum's `start`, if it has one, is always 0. Each term is worked out as before, and only then
+    widened. The new buffer holds just the totals, with their axes in the order that the node's
+    write has them.
     """
     raise NotImplementedError("wide_totals")
 

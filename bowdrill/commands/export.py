@@ -6,7 +6,7 @@ import platform
 from pathlib import Path
 
 from bowdrill.console import python, quote
-from bowdrill.course import abilities, choosing, manifest, workspace
+from bowdrill.course import abilities, borrowing, choosing, manifest, workspace
 from bowdrill.errors import UsageError
 
 
@@ -34,6 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     print("Checking the tasks that have changed since their last check", flush=True)
     results = standing(list(manifest.load().values()), chosen)
     working = [t.name for t, result in results.items() if result.status in ("passed", "borrowed")]
+    working += borrowing.provided(chosen.root)
     able = abilities.within_reach(working)
     lent = [task for task in results if account.from_the_reference(task, framework, chosen.root)]
     own = [task for task in results if task not in lent]

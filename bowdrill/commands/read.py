@@ -24,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     name = arguments.task
     chapters = {f"chapter-{chapter.name}": chapter for chapter in lessons.chapters()}
+    if f"chapter-{name}" in chapters and name not in (*manifest.load(), *lessons.MANUAL):
+        name = f"chapter-{name}"
     if name in chapters:
         show_markdown(_with_answers(pages.chapter_page(chapters[name]), arguments.answers))
     elif name in lessons.MANUAL and name not in manifest.load():

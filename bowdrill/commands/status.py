@@ -56,7 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Not released yet: module{'s' * (len(later) > 1)} {', '.join(map(str, later))}")
     options = choosing.options(arguments)
     if not chosen.is_reference:
-        for line in filter(None, [_last_saved(chosen, results), _latest_ability(results, options)]):
+        for line in filter(
+            None, [_last_saved(chosen, results), _latest_ability(chosen, results, options)]
+        ):
             print(line)
         if upcoming:
             print(lesson_line(upcoming, options))
@@ -84,9 +86,9 @@ def _last_saved(chosen: tree.Tree, results: Results) -> str:
     return f"You last worked on {task.name}, {when}: {task.file} ({_word(results[task])})"
 
 
-def _latest_ability(results: Results, options: list[str]) -> str:
+def _latest_ability(chosen: tree.Tree, results: Results, options: list[str]) -> str:
     working = [task.name for task in results if _word(results[task]) in ("passed", "borrowed")]
-    for ability in abilities.within_reach(working)[-1:]:
+    for ability in abilities.within_reach(working + borrowing.provided(chosen.root))[-1:]:
         return f"Your framework can {ability.does}: {command(*ability.words.split(), *options)}"
     return ""
 

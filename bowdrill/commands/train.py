@@ -12,7 +12,8 @@ from types import ModuleType
 from typing import Any
 
 from bowdrill import console, paths, recipes
-from bowdrill.course import manifest, skeleton, tree
+from bowdrill.console import command
+from bowdrill.course import borrowing, manifest, skeleton, tree
 from bowdrill.errors import UsageError
 from bowdrill.recipes.support import runs
 
@@ -60,12 +61,15 @@ def require_tasks(names: list[str], chosen: tree.Tree) -> None:
     later = manifest.unreleased()
     needed = manifest.with_prerequisites([(manifest.load() | later)[name] for name in names])
     todo = [t for t in needed if t.name not in later and skeleton.is_untouched(t, chosen)]
+    todo = [task for task in todo if not borrowing.is_provided(chosen.root, task)]
     lines = []
     if todo:
         instead = ", or add --reference to use the reference" if paths.REFERENCE.is_dir() else ""
         listed = ", ".join(task.name for task in todo)
         lines += [f"This needs tasks that are still to do in {chosen}: {listed}."]
         lines += [f"Begin with {todo[0].file}{instead}."]
+        if all(borrowing.solution(chosen.root, task.name) for task in todo):
+            lines += [f"To go on without them: {command('borrow', *(task.name for task in todo))}"]
     if listed := ", ".join(task.name for task in needed if task.name in later):
         lines += [f"{'It also' if todo else 'This'} needs tasks not released yet: {listed}."]
     if lines:

@@ -36,6 +36,10 @@ def is_provided(root: Path, task: Task) -> bool:
     return not own.is_file() or stubs_stand(pristine(task.file), own.read_bytes())
 
 
+def provided(root: Path) -> list[str]:
+    return [task.name for task in manifest.load().values() if is_provided(root, task)]
+
+
 def stand_in(root: Path, task: Task) -> Path | None:
     """Return the file that runs in place of a task's own, if one does."""
     if task.name in borrowed(root):

@@ -26,6 +26,8 @@ def how_wrong(got: np.ndarray, wanted: np.ndarray, rtol: float, atol: float) -> 
         return np.isclose(a, b, rtol, atol, equal_nan=True)
 
     kinds = [_rearranged, _rescaled, _in_places] if got.shape == wanted.shape else [_reshaped]
+    if "b" in (got.dtype.kind, wanted.dtype.kind):
+        kinds = [kind for kind in kinds if kind is not _rescaled]  # Truth has no size.
     with np.errstate(all="ignore"):
         got, wanted = got.astype(float), wanted.astype(float)
         return next((remark for kind in kinds for remark in kind(got, wanted, agree)), "")

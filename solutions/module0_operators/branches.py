@@ -1,8 +1,8 @@
 """How a function with an `if` in it becomes one formula, which a kernel can run.
 
 Call an operator on a `Symbol`, and it writes down its own formula. But `if x > 0` wants True or
-False, and a symbol is neither. So it looks for `condition.formula` in the dictionary `outcomes`,
-and if that is not there, it raises `Undecided`, whose `condition` is a symbol too. Use no NumPy.
+False, and a symbol is neither. So it answers with `outcomes[condition.formula]`, and if that key is
+not there, it raises `Undecided`, whose `condition` is a symbol too. Use no NumPy.
 """
 
 from collections.abc import Callable

@@ -17,7 +17,7 @@ def contract(left: Tensor, left_axes: str, right: Tensor, right_axes: str, out_a
     as its operand, which `compute.contract` sees to if it is given that operand as `like`.
 
     Products are dear, so give None for an operand whose `requires_grad` is false. List as `saved`
-    only the operands that will be read. Use no NumPy.
+    only the operands whose values will be read. Use no NumPy.
 
     >>> from module2_tensors.given.creation import tensor
     >>> matrix = tensor([[1.0, 2.0], [3.0, 4.0]])

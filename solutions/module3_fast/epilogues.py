@@ -18,8 +18,9 @@ from module3_fast.reach_through import reach_through
 def onto_matmul(kernel: Kernel, matmul: Node, store: bool = False) -> Kernel | None:
     """Return a kernel that stores the same values as this one, and has this node as its `matmul`.
 
-    All its layouts have the shape of `matmul.write`. Its read 0 is the product, and no two of its
-    reads are equal. With `store` it also stores the product, before its other stores.
+    All its layouts have the shape of `matmul.write`, which always reaches the whole buffer. Its
+    read 0 is the product, and no two of its reads are equal. With `store` it also stores the
+    product, before its other stores.
 
     Return None if there is no `only_read`, or that does not meet each result exactly once; if the
     kernel has a matmul already, or its root is no map; if it cannot follow the matmul's loops as

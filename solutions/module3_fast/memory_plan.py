@@ -15,8 +15,13 @@ from module3_fast.lifetimes import Arena, last_uses
 
 
 class Output(NamedTuple):
+    """A node, and an address at which it must end up. It may have several.
+
+    If it was made by changing a part of an input, then that input's address is among them.
+    """
+
     node: Node
-    home: int  # The address at which it must end up. One node may have several.
+    home: int
 
 
 def may_overwrite(kernel: Kernel, store: Store, old: Node) -> bool:
@@ -86,8 +91,9 @@ class Planner:
 
         A store with no `place_for_free` gets scratch memory, which must hold its `previous` values
         before the kernel runs. Scratch is given back as soon as the last kernel to need it has run.
-        At the end, each home in `may_change` must hold its output, and no other may have changed.
-        The trap is that a node can take over the memory of one that is dying.
+        At the end, each home in `may_change` must hold its output, which some kernel has stored by
+        then, and no other home may have changed. Keep `tenant` and `now` up to date. The trap is
+        that a node can take over the memory of one that is dying.
         """
         # SOLUTION
         work: list[Kernel] = []

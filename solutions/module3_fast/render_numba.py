@@ -31,9 +31,10 @@ def inside_loops(nest: Nest, axes: range | list[int], body: list[str]) -> list[s
 def render(nest: Nest) -> list[str]:
     """Return the lines of a nest's loops, which must go through its axes in the order given.
 
-    At each index, work out all the formulas in one call of `python_lines`, so that they share
-    their steps and every load comes before any store. Then make the stores. If the nest has a
-    `combine`, the last is folded in: `place = combine(place, value)`.
+    At each index, work out all the formulas in one call of `python_lines`, so that they share their
+    steps and every load comes before any store. Then make the stores. If the nest has a `combine`,
+    the last is folded in: `place = combine(place, value)`, where `combine` is a function that the
+    code will be given under that name.
 
     If it has a `start` as well (spell it with `python_literal(nest.start)`), then just before the
     first of the `folded` loops, set every place that those loops will fold into; axis 0 is never

@@ -4,7 +4,7 @@ A program works on numbered slots, and the captured run had a `Window` of memory
 those must change? The batch is new at every call. The weights stay. And the loss needs new memory,
 but only if the caller has kept the last one.
 
-`given` is a call's arguments, as a flat list. Some of them are not tensors.
+`given` is a call's arguments, as a flat list. Each is a tensor, or a list or dictionary of them.
 """
 
 import weakref
@@ -43,7 +43,7 @@ def sort_slots(
 
     >>> from module2_tensors.given.creation import tensor
     >>> x = tensor([1.0, 2.0, 3.0])[1:]
-    >>> sort_slots([Window(x.storage.buffer, 2)], ["text", x], lambda buffer: True).arguments
+    >>> sort_slots([Window(x.storage.buffer, 2)], [[x], x], lambda buffer: True).arguments
     [Argument(slot=0, source=1, shift=1)]
     """
     # SOLUTION

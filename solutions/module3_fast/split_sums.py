@@ -46,9 +46,10 @@ def choose_split(node: Node, most: int) -> tuple[int, int] | None:
 def in_two_stages(node: Node, axis: int, parts: int, kept: Order) -> Node:
     """Return a "reduce" that holds what the node does, and only combines some partial results.
 
-    The node is a reduction from a `start`, or a matmul, and `parts` divides that folded axis. The
-    partial results come from one node of the same kind. It stores all those of a part together,
-    with the node's `kept` axes in this order. The trap is that a split renumbers the later axes.
+    The node is a matmul, or a reduction from a `start` that is neutral to its `combine`, and
+    `parts` divides that folded axis. The partial results come from one node of the same kind. It
+    stores all those of a part together, with the node's `kept` axes in this order. The trap is that
+    a split renumbers the later axes.
     """
     # SOLUTION
     inner = node.write.shape[axis] // parts

@@ -23,12 +23,11 @@ def in_slices(node: Node, most: int) -> Node:
         after:   part = a[0:2] @ b              grad[0:2] += part
                  part = a[2:4] @ b              grad[2:4] += part    ...
 
-    Slice the axis along which the product is stored most slowly, which it fills its buffer from.
-    Each slice but the last is the shortest that has `most` results or more, and its matmul has a
-    buffer of just that size.
+    Slice the axis that is slowest in the product's memory. Each slice but the last is the shortest
+    that has `most` results or more, and its matmul has a buffer of just that size.
 
     Return the node itself unless its one read is all of a matmul, once, with over `most` results;
-    or if its write cannot follow that matmul's loops.
+    or if its write cannot follow that matmul's loops, even when they are split.
     """
     # SOLUTION
     product, layout = node.reads[0]
@@ -61,8 +60,9 @@ def with_source_innermost(node: Node, most: int) -> Node | None:
         before:  grad[n, c, y + dy, x + dx] += product[n, y, x, dy, dx, c]
         after:   t[n, y + dy, x + dx, c]    += product[n, y, x, dy, dx, c]    and a copy to grad
 
-    The axes of the gradient are those of `node.previous.write`. If the source's fastest axis steps
-    along one of them, that one goes last, and the others keep their order.
+    The axes of the gradient are those of `node.previous.write`. Store them in the order of their
+    numbers. But if one of them has just the stride that the node's write has along the source's
+    fastest axis, that one goes last.
 
     This is right only if `previous` is the same in any order: an element-wise node whose sources
     are all single numbers. Return None if it is not, or if the windows cannot be followed.

@@ -36,7 +36,8 @@ ROSTER = """id,name,email,section
 1005,Eve,eve@example.org,
 """
 HIDDEN = 'hidden_tests = "hidden"\n'
-FULL = sum(task.points for task in manifest.select("0"))
+TASKS = [task for task in manifest.select("0") if task.edition == 1]
+FULL = sum(task.points for task in TASKS)
 
 
 @pytest.fixture
@@ -119,8 +120,8 @@ def test_where_the_evidence_conflicts_there_is_no_score(upload, text, users, due
 def test_a_section_is_marked_on_its_own_tasks_and_scaled(upload):
     text = 'sections.Short = {students = ["ada@example.org"], exclude = ["xor-by-hand"]}'
     ada, bob = (upload(text, MONDAY, name) for name in ("ada", "bob"))
-    assert (len(ada["tests"]), ada["score"]) == (len(manifest.select("0")) - 1, FULL)
-    assert (len(bob["tests"]), "score" in bob) == (len(manifest.select("0")), False)
+    assert (len(ada["tests"]), ada["score"]) == (len(TASKS) - 1, FULL)
+    assert (len(bob["tests"]), "score" in bob) == (len(TASKS), False)
 
 
 @pytest.mark.parametrize(

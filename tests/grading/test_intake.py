@@ -200,7 +200,7 @@ def test_each_repository_is_cut_at_its_owners_deadline(repository, tmp_path, cap
     )
     options = ["--out", tmp_path / "marks", "--settings", tmp_path / "course.toml", "--dry-run"]
     assert main(["grade", str(tmp_path / "class"), "--module", "0", *map(str, options)]) == 0
-    ada, bob, cyd, dee, eve = capsys.readouterr().out.splitlines()[1:]
+    ada, bob, cyd, dee, eve = capsys.readouterr().out.splitlines()[-5:]
     assert "handed in 2027-03-01" in ada and "has later work" in ada
     assert "handed in 2027-03-02" in bob and "days late" not in bob
     assert "days late 2" in cyd and "has later work" not in cyd

@@ -124,6 +124,7 @@ def test_a_solved_workspace_passes_its_compiler_tasks_and_keeps_every_line(shell
     # With only the tools that travel with it, it still compiles, and as well as it did.
     (root / "asks.py").write_text(ASKS, "utf-8")
     assert "True True" in shell.drill(root, "run", "asks.py")
+    assert "can fuse and replay" in shell.drill(root, "status")
     assert verdicts(shell, paths.PROJECT, root, "inlining") == {"inlining": "todo"}
     assert "Nothing is new" in shell.run(paths.PROJECT, "update", f"--workspace={root}")
 

@@ -193,7 +193,7 @@ def test_the_zip_has_its_scripts_at_the_top_and_states_its_needs(archive):
 
 def test_the_stated_time_grows_with_the_tasks_and_admits_when_it_is_not_enough():
     small, large = (Needs(Plan(tuple(manifest.select(n))), 200, 3) for n in "04")
-    assert (small.minutes, large.minutes) == (20, 40)
+    assert (small.minutes, large.minutes) == (30, 40)
     assert "may outlast" in str(large) and "may outlast" not in str(small)
 
 

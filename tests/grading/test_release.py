@@ -38,7 +38,7 @@ def tasks_given_away(text):
     for task in manifest.load().values():
         stub = squeeze(skeleton.pristine(task.file))
         for _, rest in re.findall(
-            r"^( +)# SOLUTION\n((?:\1.*\n|\n)+)", skeleton.solution(task.file), re.MULTILINE
+            r"^( *)# SOLUTION\n((?:\1.*\n|\n)+)", skeleton.solution(task.file), re.MULTILINE
         ):
             lines = list(filter(None, map(squeeze, rest.splitlines())))
             pieces = ("".join(lines[at : at + 3]) for at in range(max(len(lines) - 2, 1)))
@@ -111,7 +111,7 @@ def test_a_student_follows_the_readme_and_the_zip_is_graded_with_a_private_task(
     append(root / SUITE, "# mine\n")
     said = follow("submit")
     for line in (
-        "2 of 15 tasks pass",
+        "2 of 16 tasks pass",
         "failed   module-tree",
         "sgd.py is missing",
         "todo     rules",
@@ -215,7 +215,9 @@ def test_the_classroom50_autograder_writes_whole_provisional_scores(term, tmp_pa
         *("schema", "classroom", "assignment", "assignment_type", "owner", "submission", "commit"),
         *("release", "review", "datetime", "score", "max-score", "tests"),
     }
-    points = {t.name: t.points for t in manifest.load().values() if t.module <= 1}
+    points = {
+        t.name: t.points for t in manifest.load().values() if t.module <= 1 and not t.optional
+    }
     most = sum(points.values()) - points["stable-functions"] - points["xor-by-hand"] + 2.5
     assert (result["owner"], result["score"], result["max-score"]) == ("ada", 250, most * 100)
     assert all(

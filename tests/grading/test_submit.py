@@ -64,7 +64,7 @@ def test_a_borrowed_task_earns_nothing_and_blocks_nothing(root, capsys):
     assert cli.main(["borrow", "arithmetic", f"--workspace={root}"]) == 0
     assert cli.main(["submit", "0", f"--workspace={root}"]) == 0
     said = capsys.readouterr().out
-    assert "1 of 7 tasks pass" in said and "todo     arithmetic" in said
+    assert "1 of 8 tasks pass" in said and "todo     arithmetic" in said
     assert "higher-order" not in said
 
 

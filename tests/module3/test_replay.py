@@ -45,8 +45,8 @@ def test_a_captured_run_keeps_no_buffer_alive():
 def test_a_window_moves_with_its_tensor(first_offset, skipped, second_offset):
     other, old, new = at(storage(), 1), at(storage(), first_offset), at(storage(), second_offset)
     windows = [Window(np.zeros(1)), Window(old.storage.buffer, first_offset + skipped)]
-    slots = sort_slots(windows, [other, 7, old], lambda buffer: True)
-    found = windows_for(slots.arguments, [other, 7, new])
+    slots = sort_slots(windows, [other, [], old], lambda buffer: True)
+    found = windows_for(slots.arguments, [other, [], new])
     expect(list(found), [1], "the slots that have a new window")
     assert found[1].buffer is new.storage.buffer, "the window must be in the new tensor's buffer"
     expect(found[1].start, second_offset + skipped, "where the window starts")
@@ -87,7 +87,7 @@ def test_two_calls_share_alike_just_when_their_arguments_are_related_alike(pairs
     first, second = [a for a, _ in pairs], [b for _, b in pairs]
     calls = call(first), call(second)
     found = sharing(calls[0]) == sharing(calls[1])
-    why = f"whether f{tuple(first)} is like f{tuple(second)}, where a2 is storage a from 2 on"
+    why = f"whether f{tuple(first)} is like f{tuple(second)} (a tensor a2 is storage a from 2)"
     expect(found, relations(first) == relations(second), why)
     hash(sharing(calls[0]))
 

@@ -7,7 +7,7 @@ from bowdrill.datasets import mnist
 from bowdrill.testing import expect
 from bowdrill.testing.factors import array_of, convolved
 from bowdrill.testing.operators import forbid
-from bowdrill.testing.tensors import numeric_gradient
+from bowdrill.testing.tensors import expect_gradients, numeric_gradient
 from module2_tensors.given.creation import ones, tensor
 from module2_tensors.given.devices import use_backend
 from module2_tensors.given.python_backend import PythonBackend
@@ -44,6 +44,11 @@ def test_the_network_is_small_and_convolutional():
     expect(model(tensor(np.zeros((3, 1, 28, 28), np.float32))).shape, (3, 10))
     shared = set(model.parameters()) & set(digit_network().parameters())
     assert not shared, "each call must make a new network"
+
+
+def test_a_gradient_passes_back_through_a_padded_layer():
+    with use_backend(PythonBackend()):
+        expect_gradients(Conv2d(1, 1, 2, padding=1).double(), np.array([[[[1.0, 2.0]]]]))
 
 
 @pytest.mark.parametrize("backend", [NumbaBackend, PythonBackend])

@@ -11,6 +11,7 @@ import pytest
 from bowdrill import paths
 from bowdrill.course import skeleton
 from bowdrill.course.manifest import PACKAGES
+from bowdrill.course.stubs import RECOGNISER
 
 # name: module, prerequisites, points, imports, solution, factor
 TOY_TASKS = {
@@ -74,8 +75,8 @@ class Toy:
             skeleton.write(self.project, f"solutions/{package}/__init__.py", "")
         skeleton.write(self.project, "solutions/module1_autodiff/given/__init__.py", "")
         skeleton.write(self.project, "solutions/module1_autodiff/given/hub.py", HUB)
-        recogniser = skeleton.solution(skeleton.RECOGNISER)
-        skeleton.write(self.project, f"solutions/{skeleton.RECOGNISER}", recogniser)
+        recogniser = skeleton.solution(RECOGNISER)
+        skeleton.write(self.project, f"solutions/{RECOGNISER}", recogniser)
         manifest = "version = 1\n"
         for name, (module, needs, points, imports, code, factor) in TOY_TASKS.items():
             package = PACKAGES[module]

@@ -58,7 +58,11 @@ def how(actual, expected):
         (RIGHT[:2], RIGHT, "it lacks 1 at the end along axis 0, and the rest is right"),
         (RIGHT, RIGHT.sum(0), "its sums along axis 0 are the right values"),
         ({"w": RIGHT.T}, {"w": RIGHT}, "at ['w'], it is the right answer, transposed"),
-        (2.0, 1.0, ""),  # One number is any multiple of another.
+        (2.0, 1.0, "it is too large by exactly 1"),
+        (4.0, 2.0, ""),
+        (5.0, 2.5, "it is the right answer times 2"),
+        (0.4, 2.5, "it is 1 divided by the right answer"),
+        (True, False, ""),  # One number is any multiple of another.
         (None, RIGHT, ""),
     ],
 )

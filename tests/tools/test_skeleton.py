@@ -48,7 +48,7 @@ def test_the_rest_of_the_innermost_function_goes():
     assert skeleton.strip_solutions(SOURCE) == SKELETON
 
 
-@pytest.mark.parametrize("source", ["# SOLUTION\nx = 1\n", "def f():\n    return 1  # SOLUTION\n"])
+@pytest.mark.parametrize("source", ["x = 1\n# SOLUTION\n", "def f():\n    return 1  # SOLUTION\n"])
 def test_a_misplaced_marker_is_refused(source):
     with pytest.raises(UsageError, match=r"a\.py:\d"):
         skeleton.strip_solutions(source, "a.py")

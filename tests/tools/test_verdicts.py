@@ -116,7 +116,7 @@ def test_a_device_function_may_be_reached_through_a_module(work):
             r"cannot `import`(.|\n)*register_tile.py:30\s+import math",
         ),
         ("cuda-map", "from numba import cuda", "a GPU cannot `import`, as cuda_map.py:35 does"),
-        ("stable-functions", "assert x != 5", r"line 25\): a kernel raises no exceptions"),
+        ("stable-functions", "assert x != 5", r"line 24\): a kernel raises no exceptions"),
     ],
 )
 def test_what_cannot_be_compiled_is_refused_with_the_reason_and_its_line(work, name, line, reason):

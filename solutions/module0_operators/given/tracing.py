@@ -92,8 +92,8 @@ def _one_path(
             while True:
                 try:
                     return run()
-                except Undecided as undecided:
-                    condition = undecided.condition.formula
+                except Undecided as question:
+                    condition = question.condition.formula
                     outcomes[condition] = decide(condition)
                     decisions.append((condition, outcomes[condition]))
         finally:
