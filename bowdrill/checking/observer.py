@@ -50,6 +50,10 @@ class Tail(io.TextIOBase):
         return len(text)
 
 
+def words_for(item: pytest.Item) -> str:
+    return getattr(item, "originalname", item.name).removeprefix("test_").replace("_", " ")
+
+
 @contextlib.contextmanager
 def intercepted(item: pytest.Function, watch: Callable[..., Any]) -> Iterator[None]:
     """Have each example of a test run by `watch(test, args, kwargs)`."""
@@ -81,8 +85,7 @@ class Observer:
         self.passes = 0
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        name = getattr(item, "originalname", item.name)
-        self.test = name.removeprefix("test_").replace("_", " ")
+        self.test = words_for(item)
         self.parameters = item.callspec.params if hasattr(item, "callspec") else {}
         self.example, self.called, self.printed.text = {}, {}, ""
         random.seed(0)  # code that draws without a seed still gets one verdict

@@ -33,6 +33,7 @@ class Progress:
         for task in manifest.load().values():
             if lent := stand_in(tree.root, task):
                 self.digests[task.file] = _digest(lent)
+        self.task_files = {task.file for task in manifest.load().values()}
         tools = [*paths.PACKAGE.glob("testing/**/*.py"), *paths.PACKAGE.glob("checking/*.py")]
         self.common = [VERSION, sys.version, seed, sorted(map(_digest, tools))]
 
@@ -51,7 +52,7 @@ class Progress:
 
     def _path(self, task: Task) -> Path:
         needed = manifest.with_prerequisites([task])
-        unrelated = {other.file for other in manifest.load().values() if other not in needed}
+        unrelated = self.task_files - {other.file for other in needed}
         packages = PACKAGES[: max(other.module for other in needed) + 1]
         files = {
             file: digest

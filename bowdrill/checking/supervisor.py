@@ -99,7 +99,7 @@ class Supervisor:
 
     def survey(self, task: Task, suite: Path, failure: Failure) -> str:
         """Return for which inputs the failing test fails. Trying cannot change a verdict."""
-        if failure.fatal or failure.is_a_stub or not failure.input:
+        if failure.fatal or failure.is_a_stub or not failure.test:
             return ""
         if not self.worker or self.worker.process.poll() is not None:
             return ""

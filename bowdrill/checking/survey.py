@@ -6,23 +6,26 @@ It reports only what it counted, so it may fail to find the cause, but says noth
 import contextlib
 import inspect
 import io
+import itertools
 import math
 import sys
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Generator
 from types import FrameType
 from typing import Any, NamedTuple
 
 import pytest
+from hypothesis import is_hypothesis_test
 from hypothesis.errors import HypothesisException
 
 from bowdrill.checking import facts
-from bowdrill.checking.observer import intercepted
+from bowdrill.checking.observer import intercepted, words_for
 
 SECONDS = 1.5  # No trial starts later than this.
 MOST_CALLS = 8  # Nothing is said of a function that one trial calls more often than this.
 FEWEST_TRIALS = 5
+MOST_PAIRED = 40  # So many facts are also tried two at a time.
 CHANCE = 0.01  # how often a statement that has nothing to do with the mistake may seem to
 
 
@@ -31,22 +34,33 @@ class Trial(NamedTuple):
     passed: bool
 
 
+Run = tuple[dict[str, list[str]], Trial]  # A trial, with the facts of its calls by function.
+
+
 def when_wrong(trials: list[Trial]) -> str:
     """Return the statement that best parts the passes from the failures, with its counts."""
-    passes = sum(trial.passed for trial in trials)
-    if len(trials) < FEWEST_TRIALS or passes == len(trials):
+    if len(trials) < FEWEST_TRIALS:
         return ""
-    if not passes:
-        return f"this test failed on all {len(trials)} inputs that were tried"
-    holds = Counter(fact for trial in trials for fact in trial.facts)
-    passed = Counter(fact for trial in trials if trial.passed for fact in trial.facts)
+    holds: dict[str, int] = defaultdict(int)  # A set of trials is a number, with a bit for each.
+    for n, trial in enumerate(trials):
+        for fact in trial.facts:
+            holds[fact] |= 1 << n
+    first_words = {where: fact for fact, where in reversed(holds.items())}
+    single = {fact: where for fact, where in holds.items() if first_words[where] == fact}
+    pairs = itertools.combinations(list(single)[:MOST_PAIRED], 2)
+    double = {f"{a} and {b}": single[a] & single[b] for a, b in pairs}
+    return _best(single, trials) or _best(double, trials)
+
+
+def _best(holds: dict[str, int], trials: list[Trial]) -> str:
+    passing = sum(trial.passed << n for n, trial in enumerate(trials))
     findings = []
-    for fact, count in holds.items():
-        is_right = passed[fact] > 0
-        alike = passes if is_right else len(trials) - passes
-        others, exceptions = len(trials) - count, alike - count
-        if passed[fact] not in (0, count):
+    for fact, where in holds.items():
+        if not where or where & passing not in (0, where):
             continue
+        count, is_right = where.bit_count(), bool(where & passing)
+        alike = passing.bit_count() if is_right else len(trials) - passing.bit_count()
+        others, exceptions = len(trials) - count, alike - count
         # The chance that so many trials, picked at random, would all end alike.
         chance = math.comb(alike, count) / math.comb(len(trials), count)
         if chance * len(holds) < CHANCE:
@@ -58,20 +72,37 @@ def when_wrong(trials: list[Trial]) -> str:
 
 
 class Surveyor:
-    """The pytest plugin that runs one test on all its inputs, and goes on after a failure."""
+    """The pytest plugin that runs a failing test on all its inputs, and goes on after a failure.
+
+    If that shows nothing, as a test with few inputs cannot, it tries the suite's later properties.
+    """
 
     def __init__(self, filename: str, test: str) -> None:
         self.filename, self.test = filename, test
-        self.runs: list[tuple[dict[str, list[str]], Trial]] = []  # with the facts of its calls
+        self.runs: dict[str, list[Run]] = defaultdict(list)  # by test
+        self.current = test
         self.calls: dict[str, list[list[str]]] = {}  # the facts of each call, by function
         self.deadline = time.monotonic() + SECONDS
 
+    def finding(self) -> str:
+        for test in self.runs:
+            if found := when_wrong(self._trials(test)):
+                return found if test == self.test else f'in the test "{test}": {found}'
+        trials = self._trials(self.test)
+        if len(trials) >= FEWEST_TRIALS and not any(trial.passed for trial in trials):
+            return f"this test failed on all {len(trials)} inputs that were tried"
+        return ""
+
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        wanted = f"test_{self.test.replace(' ', '_')}"
-        items[:] = [item for item in items if getattr(item, "originalname", "") == wanted]
+        same = [item for item in items if words_for(item) == self.test]
+        later = items[items.index(same[-1]) + 1 :] if same else []
+        items[:] = same + [x for x in later if is_hypothesis_test(getattr(x, "obj", None))]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
+        if words_for(pyfuncitem) != self.current and when_wrong(self._trials(self.current)):
+            raise KeyboardInterrupt
+        self.current = words_for(pyfuncitem)
         with intercepted(pyfuncitem, self._try):
             return (yield)
 
@@ -86,19 +117,22 @@ class Surveyor:
             passed = True
         except HypothesisException:  # as when the test turns an example down
             raise
+        except NotImplementedError:  # A later test may need a stub that is not yet written.
+            raise KeyboardInterrupt from None
         except (Exception, pytest.fail.Exception):
             passed = False
         finally:
             sys.settrace(None)
-        self.runs.append((self._of_every_call(), Trial(of_the_test, passed)))
+        self.runs[self.current].append((self._of_every_call(), Trial(of_the_test, passed)))
 
-    def trials(self) -> list[Trial]:
+    def _trials(self, test: str) -> list[Trial]:
         """Leave out any function that a trial did not call: its failure may be the reason."""
-        functions = list(self.runs[0][0]) if self.runs else []
-        always = [name for name in functions if all(name in calls for calls, _ in self.runs)]
+        runs = self.runs.get(test, [])
+        functions = list(runs[0][0]) if runs else []
+        always = [name for name in functions if all(name in calls for calls, _ in runs)]
         return [
             Trial([fact for name in always for fact in calls[name]] + trial.facts, trial.passed)
-            for calls, trial in self.runs
+            for calls, trial in runs
         ]
 
     def _follow(self, frame: FrameType, _event: str, _argument: Any) -> None:

@@ -96,13 +96,13 @@ class Session:
     def survey(self, suite: str, task_file: str, options: list[str], test: str) -> None:
         import pytest
 
-        from bowdrill.checking.survey import Surveyor, when_wrong
+        from bowdrill.checking.survey import Surveyor
         from bowdrill.testing import plugin
 
         self.announce("")
         surveyor = Surveyor(str(tree.activate().root / task_file), test)
         pytest.main([*arguments(suite), *options], plugins=[plugin, surveyor])
-        self.send(when=when_wrong(surveyor.trials()))
+        self.send(when=surveyor.finding())
 
     def diagnose(self, task: str, problem: str, test: str) -> None:
         tree.activate()

@@ -8,6 +8,7 @@ from bowdrill.checking.result import Result
 from bowdrill.commands.status import named_or_next
 from bowdrill.console import command
 from bowdrill.course import choosing
+from bowdrill.course.borrowing import is_provided
 from bowdrill.course.manifest import Task
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ def _advance(task: Task, standby: "Standby", options: list[str]) -> Task | None:
         report([task], results)
         sys.stdout.flush()
         if results[task].status in ("todo", "failed", "blocked"):
-            at_fault = next((t for t in results if results[t].status in ("todo", "failed")), task)
+            due = (t for t in results if results[t].status in ("todo", "failed"))
+            at_fault = next((t for t in due if not is_provided(standby.tree.root, t)), task)
             print(lesson_line(at_fault, options))
             print(f"Stuck? {command('hint', at_fault.name, *options)}")
             offer_loan([task], results, standby.tree, options)

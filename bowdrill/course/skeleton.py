@@ -5,7 +5,9 @@ the file's docstring comes before it, then the rest of the file is: that task is
 """
 
 import ast
+import functools
 import io
+import re
 import tokenize
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +23,7 @@ MARKER = "# SOLUTION"
 GIVEN = ("given", "__init__.py")  # what a module holds beside its tasks
 
 
+@functools.lru_cache(maxsize=512)
 def strip_solutions(source: str, filename: str = "<source>") -> str:
     """Return the source with every solution replaced by a raise."""
     if MARKER not in source:
@@ -93,7 +96,10 @@ def is_untouched(task: Task, tree: Tree) -> bool:
         return False  # its stubs never run
     if not (tree.root / task.file).is_file():
         return True
-    return stubs_stand(pristine(task.file), (tree.root / task.file).read_bytes())
+    source = (tree.root / task.file).read_bytes()
+    if b"NotImplementedError" not in source and re.search(rb"^(def|class) ", source, re.M):
+        return False  # which is far quicker to see
+    return stubs_stand(pristine(task.file), source)
 
 
 def unwritten(task: Task, root: Path) -> list[str]:

@@ -25,12 +25,18 @@ def how_wrong(got: np.ndarray, wanted: np.ndarray, rtol: float, atol: float) -> 
     def agree(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.isclose(a, b, rtol, atol, equal_nan=True)
 
-    kinds = [_rearranged, _rescaled, _in_places] if got.shape == wanted.shape else [_reshaped]
+    kinds = [_rearranged, _rescaled, _in_places, _repeated, _counted]
+    kinds = kinds if got.shape == wanted.shape else [_reshaped]
     if "b" in (got.dtype.kind, wanted.dtype.kind):
         kinds = [kind for kind in kinds if kind is not _rescaled]  # Truth has no size.
     with np.errstate(all="ignore"):
         got, wanted = got.astype(float), wanted.astype(float)
         return next((remark for kind in kinds for remark in kind(got, wanted, agree)), "")
+
+
+def is_vague(remark: str) -> bool:
+    """Tell whether a remark does no more than count the wrong values."""
+    return not remark or remark.startswith(("all ", "it is wrong in "))
 
 
 def _transposed(got: np.ndarray, wanted: np.ndarray, agree: Agree) -> Iterator[str]:
@@ -76,7 +82,7 @@ def _rearranged(got: np.ndarray, wanted: np.ndarray, agree: Agree) -> Iterator[s
             yield f"it is the right answer, reversed{_along(axis, got.ndim)}"
     for axis in range(wanted.ndim):
         for step, way in (1, "on"), (-1, "back"):
-            if agree(got, np.roll(wanted, step, axis)).all():
+            if _variety(wanted) > 2 and agree(got, np.roll(wanted, step, axis)).all():
                 yield f"it is the right answer, rotated one place {way}{_along(axis, got.ndim)}"
     yield "the values are right, but in the wrong places"
 
@@ -122,29 +128,53 @@ def _one_number(got: float, wanted: float) -> Iterator[str]:
     if abs(got - wanted) == 1:
         yield f"it is too {'large' if got > wanted else 'small'} by exactly 1"
     if got and (abs(wanted) > 4 or not wanted.is_integer()):
-        for factor in 2, 1 / 2:
+        for factor in (each for n in range(2, 11) for each in (n, 1 / n)):
             if math.isclose(got, factor * wanted, rel_tol=1e-6):
                 yield f"it is the right answer {_times(factor)}"
         if math.isclose(got * wanted, 1, rel_tol=1e-6):
             yield "it is 1 divided by the right answer"
+        if math.isclose(got + wanted, 1, rel_tol=1e-6):
+            yield "it is 1 minus the right answer"
 
 
 def _in_places(got: np.ndarray, wanted: np.ndarray, agree: Agree) -> Iterator[str]:
     wrong = ~agree(got, wanted)
-    if wrong.size == 1:
-        return
-    held = np.unique(got[wrong])
-    there = f", where it holds {held[0]:.6g}" if len(held) == 1 and wrong.sum() > 1 else ""
     if wrong.all():
-        yield f"all {wrong.size} values are wrong"
         return
+    there = _held(got[wrong])
     for place, mask in _regions(wanted):
         if (wrong == mask).all():
             yield f"it is wrong just {place}{there}"
     for place, mask in _regions(wanted):
         if not (wrong & ~mask).any() and 2 * mask.sum() <= mask.size:
             yield f"it is wrong only {place}{there}"
-    yield f"it is wrong in {wrong.sum()} of {wrong.size} places{there}"
+
+
+def _repeated(got: np.ndarray, wanted: np.ndarray, agree: Agree) -> Iterator[str]:
+    """An operand that is broadcast along the wrong axes makes the same errors again and again."""
+    long = [axis for axis, size in enumerate(wanted.shape) if size > 1]
+    error = got - wanted
+    same = [axis for axis in long if agree(got, wanted + error.take([0], axis)).all()]
+    changing = [str(axis) for axis in long if axis not in same]
+    if same and changing and np.isfinite(error).all():
+        axes = f"axis {changing[0]}" if len(changing) == 1 else f"axes {' and '.join(changing)}"
+        yield f"its error depends only on the index along {axes}"
+
+
+def _counted(got: np.ndarray, wanted: np.ndarray, agree: Agree) -> Iterator[str]:
+    wrong = ~agree(got, wanted)
+    is_larger = (got > wanted)[wrong]
+    way = ""
+    if wrong.sum() > 3 and np.isfinite(got).all() and _variety(is_larger) == 1:
+        way = f", and each is too {'large' if is_larger[0] else 'small'}"
+    if not wrong.all():
+        yield f"it is wrong in {wrong.sum()} of {wrong.size} places{_held(got[wrong]) or way}"
+    elif wrong.size > 1:
+        yield f"all {wrong.size} values are wrong{way}"
+
+
+def _held(values: np.ndarray) -> str:
+    return f", where it holds {values[0]:.6g}" if _variety(values) == 1 < len(values) else ""
 
 
 def _regions(wanted: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,13 +1,16 @@
 """Tensors made from samples, and finite differences as the judge of their gradients."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bowdrill.testing import expect
+from bowdrill.testing import Mismatch, expect
+from bowdrill.testing.differences import how_wrong, is_vague
 from bowdrill.testing.views import Sample, stored
 from module0_operators.given.dtypes import DType
 from module2_tensors.given.devices import backend_for, use_backend
@@ -15,6 +18,7 @@ from module2_tensors.given.python_backend import PythonBackend
 from module2_tensors.given.tensor import Storage, Tensor
 
 STEP = 2.0**-17
+MOST_SLOPES = 100
 
 
 def as_sample(values: Any) -> Sample:
@@ -73,7 +77,10 @@ def expect_stale(out: Tensor, changed: str) -> None:
 def incoming_gradient(shape: tuple[int, ...], seed: int = 0) -> Sample:
     """Return a gradient that no wrong rule can ignore: random, transposed, sliced and offset."""
     random = np.random.default_rng(seed)
-    values = random.uniform(0.5, 2, shape).round(2) * random.choice([-1, 1], shape)
+    sizes = np.resize(
+        random.permutation([2.0, 3.0, 5.0, 7.0, 1.0][: max(1, math.prod(shape))]), shape
+    )
+    values = sizes * random.choice([-1, 1], shape)
     return Sample(values, stored(shape, range(len(shape))[::-1], step=1 + seed % 2, offset=1))
 
 
@@ -125,9 +132,39 @@ def expect_gradients(
     shown = f" {weights.array.tolist()}" if weights.array.size <= 8 else ""
     for n in varied:
         grad = tensors[n].grad
-        expect(
-            np.zeros(arrays[n].shape) if grad is None else grad,
-            numeric_gradient(loss, arrays, n),
-            f"the gradient of input {n} disagrees with finite differences, for grad_out{shown}",
-            atol=1e-8 + 1e-9 * size,  # Rounding in the loss grows with the size of its terms.
-        )
+        try:
+            expect(
+                np.zeros(arrays[n].shape) if grad is None else grad,
+                numeric_gradient(loss, arrays, n),
+                f"the gradient of input {n} disagrees with finite differences, for grad_out{shown}",
+                atol=1e-8 + 5e-9 * size,  # Rounding in the loss grows with the size of its terms.
+            )
+        except Mismatch as mismatch:
+            mismatch.how = partial(_how_slopes_differ, function, given, n, mismatch.how)
+            raise
+
+
+def _how_slopes_differ(
+    function: Callable[..., Tensor], given: Sequence[Sample], n: int, otherwise: Callable[[], str]
+) -> str:
+    """A gradient mixes many slopes. Take them apart, by sending back one result at a time."""
+    arrays = [sample.array for sample in given]
+    shape = function(*map(tensor_of, arrays)).shape
+    if not is_vague(otherwise()) or math.prod(shape) * arrays[n].size > MOST_SLOPES:
+        return otherwise()
+    found, wanted = [], []
+    for unit in np.eye(math.prod(shape)).reshape(-1, *shape):
+        tensors = [tensor_of(sample, k == n) for k, sample in enumerate(given)]
+        function(*tensors).backward(tensor_of(unit))
+        grad = tensors[n].grad
+        found.append(np.zeros(arrays[n].size) if grad is None else grad.numpy().ravel())
+        wanted.append(numeric_gradient(partial(_weighted, function, unit), arrays, n).ravel())
+    if np.allclose(found, wanted, 1e-5, 1e-6):
+        return "it is right when grad_out is a single 1 among zeros"
+    remark = how_wrong(np.array(found), np.array(wanted), 1e-5, 1e-6)
+    table = "as a table of slopes, with a row for each result and a column for each element"
+    return otherwise() if is_vague(remark) else f"{table}: {remark}"
+
+
+def _weighted(function: Callable[..., Tensor], weights: np.ndarray, *arrays: np.ndarray) -> float:
+    return float((function(*map(tensor_of, arrays)).detach().numpy() * weights).sum())

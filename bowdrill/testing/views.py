@@ -6,6 +6,7 @@ with NumPy, never with the functions that students write.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -94,7 +95,10 @@ class Sample:
 
     def __repr__(self) -> str:
         shape, strides, offset = self.layout
-        values = f"{self.array.tolist()} " if 0 < self.array.size <= 12 else ""
+        values = f"{self.array.tolist()} " if 0 < self.array.size <= 20 else ""
+        values = re.sub(r"\.0\b", "", values)
+        if values and self.layout == stored(shape):
+            return f"<{values}{self.dtype}>"
         return f"<{values}{self.dtype} shape {shape} strides {strides} offset {offset}>"
 
 

@@ -69,6 +69,12 @@ def test_conv1d_runs_on_your_windows(case):
 @given(convolutions(2))
 @example((Slide((1, 1), (1, 1), (1, 1), (0, 0)), [Sample([[[[2.0]]]]), Sample([[[[3.0]]]])]))
 @example(
+    (  # only the bias, on a result whose last three axes could be taken for one another
+        Slide((2, 2), (1, 1), (1, 1), (0, 0)),
+        [Sample(np.zeros((1, 1, 2, 2))), Sample(np.ones((2, 1, 1, 1))), Sample([10.0, 20.0])],
+    )
+)
+@example(
     (  # every size is 2, which hides nothing about which axis is which
         Slide((3, 3), (2, 2), (1, 1), (0, 0)),
         [numbers((2, 2, 3, 3), seed=1), numbers((2, 2, 2, 2), seed=2), numbers((2,))],

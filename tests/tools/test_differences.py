@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from random import Random
 
 import numba
@@ -19,8 +20,10 @@ from bowdrill.checking.survey import Trial, when_wrong
 from bowdrill.course import manifest, skeleton
 from bowdrill.course.tree import Tree
 from bowdrill.testing import Mismatch, expect
+from bowdrill.testing.tensors import expect_gradients, tensor_of
 from module1_autodiff.scalar import Scalar
 from module2_tensors.layout import Layout
+from module2_tensors.recording import record
 
 RIGHT = np.array([[3.0, 1, 4], [15, 9, 2], [6, 5, 35]])
 CUBE = np.arange(24.0).reshape(2, 3, 4) ** 2
@@ -62,7 +65,7 @@ def how(actual, expected):
         (4.0, 2.0, ""),
         (5.0, 2.5, "it is the right answer times 2"),
         (0.4, 2.5, "it is 1 divided by the right answer"),
-        (True, False, ""),  # One number is any multiple of another.
+        (True, False, ""),
         (None, RIGHT, ""),
     ],
 )
@@ -157,3 +160,45 @@ def test_a_failing_graph_is_shown_as_a_program(tmp_path):
     skeleton.write(tmp_path, task.file, wrong)
     result = Supervisor(Tree(tmp_path), Settings()).run(task, paths.PROJECT / task.suite)
     assert result.status == "failed" and "graph=<inputs a" in result.message
+
+
+def test_an_error_that_repeats_names_the_axes_on_which_it_depends():
+    wanted = np.arange(16.0).reshape(2, 2, 2, 2) ** 2
+    got = wanted + np.reshape([1, 2], (2, 1)) - np.reshape([1, 2], (2, 1, 1))
+    assert how(got, wanted) == "its error depends only on the index along axes 1 and 2"
+
+
+def test_a_wrong_gradient_is_taken_apart_into_slopes():
+    def diagonal_only(x):
+        values = x.detach().numpy()
+        out = tensor_of(values * values.sum())
+        return record("scaled", out, [x], lambda g: [g * tensor_of(values + values.sum())])
+
+    with pytest.raises(Mismatch) as caught:
+        expect_gradients(diagonal_only, np.array([1.0, 2.0, 4.0]))
+    assert caught.value.how().endswith("it is wrong just off the diagonal, where it holds 0")
+
+
+def test_when_can_need_two_facts():
+    cases = list(itertools.product(["a", "no a"], ["b", "no b"])) * 20
+    trials = [Trial([a, b], len(a) == len(b)) for a, b in cases]
+    assert when_wrong(trials) == "right in all 20 tries where a and b; wrong in 40 of the other 60"
+
+
+def test_a_test_with_one_input_is_explained_by_a_later_property(toy):
+    suite = "from hypothesis import given, strategies as st\n"
+    suite += "from module0_operators.double import double\n"
+    suite += "def test_one():\n    assert double(-3) == -6, 'not twice'\n"
+    suite += "@given(st.integers(-99, 99))\ndef test_any(x):\n    assert double(x) == 2 * x\n"
+    root = toy.workspace(double="return 2 * abs(x)")
+    skeleton.write(root, "tests/module0/test_double.py", suite)
+    said = " ".join(toy.run("check", "double", cwd=root).stdout.split())
+    assert re.search(r'in the test "any": \w+ in all \d+ tries where x is (not )?negative', said)
+
+
+def test_a_small_call_is_written_out(toy):
+    suite = "import numpy as np\nfrom module0_operators.double import double\n"
+    suite += "def test_one():\n    assert double(np.array([1.0, 2.5]))[0] == 2, 'not twice'\n"
+    root = toy.workspace(double="x *= 3\nreturn x")
+    skeleton.write(root, "tests/module0/test_double.py", suite)
+    assert "double(x=[1, 2.5])" in toy.run("check", "double", cwd=root).stdout
