@@ -33,7 +33,6 @@ START_SECONDS = 600  # for Python and the compilers, before a test's own limit a
 SECOND_LOOK_SECONDS = 15
 DIAGNOSIS_SECONDS = (4, 4, 4, 12, 12)  # by module: the later ones may have to compile
 SURVEY_SECONDS = 2.5
-SURVEYED_EXAMPLES = 150
 REPLY_BYTES = 2**18
 MOST_UNREAD = 100
 UNFINISHED = object()
@@ -103,7 +102,7 @@ class Supervisor:
             return ""
         if not self.worker or self.worker.process.poll() is not None:
             return ""
-        options = [f"--seed={self.settings.seed}", f"--examples={SURVEYED_EXAMPLES}"]
+        options = [f"--seed={self.settings.seed}"]
         with contextlib.suppress(ToolFault, OSError):
             request = {"suite": str(suite), "task_file": task.file, "options": options}
             self.worker.ask(**request, test=failure.test)

@@ -16,7 +16,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 import pytest
-from hypothesis import is_hypothesis_test
+from hypothesis import is_hypothesis_test, settings
 from hypothesis.errors import HypothesisException
 
 from bowdrill.checking import facts
@@ -24,7 +24,7 @@ from bowdrill.checking.observer import intercepted, words_for
 
 SECONDS = 1.5  # No trial starts later than this.
 MOST_CALLS = 8  # Nothing is said of a function that one trial calls more often than this.
-FEWEST_TRIALS = 5
+FEWEST_TRIALS, EXAMPLES = 5, 150
 MOST_PAIRED = 40  # So many facts are also tried two at a time.
 CHANCE = 0.01  # how often a statement that has nothing to do with the mistake may seem to
 
@@ -97,6 +97,10 @@ class Surveyor:
         same = [item for item in items if words_for(item) == self.test]
         later = items[items.index(same[-1]) + 1 :] if same else []
         items[:] = same + [x for x in later if is_hypothesis_test(getattr(x, "obj", None))]
+        tests: list[Any] = [getattr(item, "obj", None) for item in items]
+        for test in filter(is_hypothesis_test, tests):
+            usual = test._hypothesis_internal_use_settings  # It may ask for only a few examples.
+            test._hypothesis_internal_use_settings = settings(usual, max_examples=EXAMPLES)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
@@ -128,7 +132,7 @@ class Surveyor:
     def _trials(self, test: str) -> list[Trial]:
         """Leave out any function that a trial did not call: its failure may be the reason."""
         runs = self.runs.get(test, [])
-        functions = list(runs[0][0]) if runs else []
+        functions = list(runs[0][0])[::-1] if runs else []  # The last called is the likeliest.
         always = [name for name in functions if all(name in calls for calls, _ in runs)]
         return [
             Trial([fact for name in always for fact in calls[name]] + trial.facts, trial.passed)

@@ -1,6 +1,8 @@
 """What the students' suites are written with."""
 
 import contextlib
+import textwrap
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -48,7 +50,9 @@ def _how(actual: Any, expected: Any, rtol: float, atol: float) -> str:
     if isinstance(actual, dict) and isinstance(expected, dict):
         keys = [key for key in expected if key in actual]
     elif isinstance(actual, list | tuple) and isinstance(expected, list | tuple):
-        keys = list(range(len(expected))) if len(actual) == len(expected) else []
+        if len(actual) != len(expected):
+            return _extra_or_lacking(list(map(_show, actual)), list(map(_show, expected)))
+        keys = list(range(len(expected)))
     else:
         return ""
     for key in keys:
@@ -57,6 +61,14 @@ def _how(actual: Any, expected: Any, rtol: float, atol: float) -> str:
             place = f"in its {expected._fields[key]}" if hasattr(expected, "_fields") else ""
             return (how := _how(*parts, rtol, atol)) and f"{place or f'at [{key!r}]'}, {how}"
     return ""
+
+
+def _extra_or_lacking(actual: list[str], expected: list[str]) -> str:
+    extra, lacking = Counter(actual) - Counter(expected), Counter(expected) - Counter(actual)
+    if extra and lacking:
+        return ""
+    items = textwrap.shorten(", ".join((extra or lacking).elements()), 120)
+    return f"it has the right items, and also {items}" if extra else f"it lacks {items}"
 
 
 def _plain(value: Any) -> Any:

@@ -19,6 +19,7 @@ from module2_tensors.given.tensor import Storage, Tensor
 
 STEP = 2.0**-17
 MOST_SLOPES = 100
+UNRECORDED = "the result must have a history: is it recorded? On a view that has no effect"
 
 
 def as_sample(values: Any) -> Sample:
@@ -118,7 +119,7 @@ def expect_gradients(
     out = function(*tensors)
     if twin:
         expect(out, twin(*(array.copy() for array in arrays)), "the result is wrong")
-    expect(out.requires_grad, True, "the result must have a history: is it recorded?")
+    expect(out.requires_grad, True, UNRECORDED)
     weights = incoming_gradient(out.shape, seed)
     size = float(np.abs(out.detach().numpy()).sum())
     grad_out = tensor_of(weights)

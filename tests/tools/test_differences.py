@@ -66,6 +66,8 @@ def how(actual, expected):
         (5.0, 2.5, "it is the right answer times 2"),
         (0.4, 2.5, "it is 1 divided by the right answer"),
         (True, False, ""),
+        (["a", "b", "a"], ["a", "b"], "it has the right items, and also 'a'"),
+        (["b"], ["a", "b"], "it lacks 'a'"),
         (None, RIGHT, ""),
     ],
 )
