@@ -37,11 +37,12 @@ def tasks_given_away(text):
     text, found = squeeze(text), set()
     for task in manifest.load().values():
         stub = squeeze(skeleton.pristine(task.file))
-        for _, rest in re.findall(
+        for indent, rest in re.findall(
             r"^( *)# SOLUTION\n((?:\1.*\n|\n)+)", skeleton.solution(task.file), re.MULTILINE
         ):
             lines = list(filter(None, map(squeeze, rest.splitlines())))
-            pieces = ("".join(lines[at : at + 3]) for at in range(max(len(lines) - 2, 1)))
+            run = 3 if indent else 8  # A whole page has imports and signatures, as any file does.
+            pieces = ("".join(lines[at : at + run]) for at in range(max(len(lines) - run + 1, 1)))
             telling = (piece for piece in pieces if len(piece) >= SHORTEST)
             if any(piece in text and piece not in stub + IDIOM for piece in telling):
                 found.add(task.name)

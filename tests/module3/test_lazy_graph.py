@@ -77,7 +77,9 @@ def test_what_is_wholly_overwritten_is_forgotten():
     total = View(np.ones(2), stored((2, 1)))
     graph.reduce(PLUS, constant(0, F64), total, x)
     for view in x, total:
-        assert graph.contents.get(view.buffer).previous is None, "no old value is left, so `previous` must be None"
+        assert graph.contents.get(view.buffer).previous is None, (
+            "no old value is left, so `previous` must be None"
+        )
 
 
 def test_adding_without_overlap_is_still_a_map_so_that_it_can_be_fused():

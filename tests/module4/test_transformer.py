@@ -25,7 +25,11 @@ def test_a_block_adds_two_branches_that_each_read_a_normalised_copy():
     randomise(block)
     middle = x + on_arrays(block.attention)(on_arrays(block.attention_norm)(x))
     out = middle + on_arrays(block.feed)(on_arrays(block.feed_norm)(middle))
-    expect(block(tensor_of(x)).detach(), out, "the result should be h + feed(norm(h)), where h is x with attention added")
+    expect(
+        block(tensor_of(x)).detach(),
+        out,
+        "the result should be h + feed(norm(h)), where h is x with attention added",
+    )
 
 
 def test_the_gradient_goes_through_both_branches_and_round_them():

@@ -112,7 +112,8 @@ def test_the_other_digit_models_have_their_sizes(torch, model):
 def test_the_missing_tasks_are_named(bowdrill, tmp_path):
     tree = workspace(tmp_path / "work", "training", "loader", "cpu-reduce", "cpu-matmul", "dropout")
     message = bowdrill("train", "--workspace", tree, status=2)
-    assert ": convolution, pooling, cnn." in message and "module4_nn/convolution.py" in message
+    assert ": in-place, convolution, pooling, cnn." in message and "tensors/in_place.py" in message
+    assert "borrow in-place convolution pooling cnn" in message
     assert not (tmp_path / "runs").exists()
 
 
