@@ -39,7 +39,7 @@ def _tiny_reader(torch: Any) -> Any:
 MODELS = WORKLOADS | {
     "demo": Workload(_demo, (50, 1, 28, 28)),
     "tiny-mlp": Workload(_tiny_mlp, (2, 3)),
-    "tiny-reader": Workload(_tiny_reader, (2, 3), reads_text=True),
+    "tiny-reader": Workload(_tiny_reader, (2, 3), words=ALPHABET),
 }
 
 

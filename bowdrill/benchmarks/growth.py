@@ -58,5 +58,5 @@ def over_a_long_run(name: str) -> dict[str, Any]:
 
 
 def measure(rounds: int) -> list[dict[str, Any]]:
-    axes = [(name, axis) for name, w in WORKLOADS.items() for axis in range(1 + w.reads_text)]
+    axes = [(name, axis) for name, w in WORKLOADS.items() for axis in range(1 + w.words)]
     return [*(at_ten_times(name, axis, rounds) for name, axis in axes), over_a_long_run("mlp")]

@@ -66,23 +66,24 @@ def transformer(torch: Any) -> Any:
 class Workload:
     model: Callable[[Any], Any]
     shape: tuple[int, ...]  # Of a batch of inputs.
-    reads_text: bool = False
+    words: int = 0  # How many there are, if it reads text.
+    targets: int = 0  # How many there are, if not one for each image.
 
     def batch(self, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Return random inputs, and a target for each image or for each character."""
         random = np.random.default_rng(seed)
-        if self.reads_text:
-            inputs, targets = random.integers(ALPHABET, size=(2, *self.shape))
+        if self.words:
+            inputs, targets = random.integers(self.words, size=(2, *self.shape))
             return inputs, targets.reshape(-1)
         images = random.standard_normal(self.shape, np.float32)
-        return images, random.integers(10, size=len(images))
+        return images, random.integers(10, size=self.targets or len(images))
 
 
 WORKLOADS = {
     "mlp": Workload(mlp, (128, 28 * 28)),
     "cnn": Workload(cnn, (64, 1, 28, 28)),
-    "lstm": Workload(lstm, (32, 32), reads_text=True),
-    "transformer": Workload(transformer, (16, 64), reads_text=True),
+    "lstm": Workload(lstm, (32, 32), words=ALPHABET),
+    "transformer": Workload(transformer, (16, 64), words=ALPHABET),
 }
 
 

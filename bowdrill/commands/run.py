@@ -19,6 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    prepare(arguments)
+    return execute(arguments)
+
+
+def prepare(arguments: argparse.Namespace) -> None:
+    """Choose the framework, and let `import torch` mean that."""
     from bowdrill.front.impersonation import impersonate_pytorch
 
     script: Path = arguments.script
@@ -27,6 +33,10 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = tree.activate(tree.from_arguments(arguments))
     print(f"bowdrill: torch is {chosen}.", file=sys.stderr)
     impersonate_pytorch()
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    script: Path = arguments.script
     sys.argv = [str(script), *arguments.words]
     sys.path.insert(0, str(script.resolve().parent))
     try:

@@ -15,10 +15,14 @@ class Opaque:
 
     `cpu(*writes, *reads, *settings)` is given NumPy arrays, with any strides. A GPU's function is
     given its back end, whose `launch` starts a kernel, and then a `View` in place of each array.
+    `flops(shapes, *settings)` counts its arithmetic, for a profile.
     """
 
-    def __init__(self, name: str, *, keeps: bool = False, **devices: Callable[..., object]) -> None:
-        self.name, self.keeps, self.devices = name, keeps, devices
+    def __init__(
+        self, name: str, *, keeps: bool = False, flops: Callable[..., int] = lambda *_: 0,
+        **devices: Callable[..., object],
+    ) -> None:  # fmt: skip
+        self.name, self.keeps, self.flops, self.devices = name, keeps, flops, devices
 
     def __repr__(self) -> str:
         return f"Opaque({self.name!r})"

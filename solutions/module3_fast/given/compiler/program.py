@@ -6,6 +6,7 @@ import sys
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib import import_module
 
@@ -27,6 +28,8 @@ MOST_DEBT = 8 * PRICE
 REST = 64  # Calls that are left eager, after one that was not worth recording.
 
 Shelf = OrderedDict[tuple[Trace, Backend, Runtime], "Program"]  # The latest to be used comes last.
+# While this has any, programs run a step at a time, and tell each: its number, itself, its seconds.
+timekeepers: list[Callable[[int, Step, float], None]] = []
 
 
 @cache
@@ -79,8 +82,10 @@ class Program:
 
     def _compile(self, steps: Sequence[Step]) -> Relocatable:
         """Nests that follow each other are compiled together, and run with no Python between."""
-        if os.environ.get("BOWDRILL_DEBUG", "0") not in ("", "0"):
-            return _Timed(self.runtime, steps, [self._compile_alike([step]) for step in steps])
+        is_debugged = os.environ.get("BOWDRILL_DEBUG", "0") not in ("", "0")
+        if listeners := timekeepers + [_print_time] * is_debugged:
+            parts = [self._compile_alike([step]) for step in steps]
+            return _Timed(self.runtime, steps, parts, listeners)
         runs = [self._compile_alike(list(run)) for _, run in itertools.groupby(steps, type)]
         return runs[0] if len(runs) == 1 else _InTurn(runs)
 
@@ -173,13 +178,14 @@ class _InTurn:
         return run_each
 
 
+@dataclass
 class _Timed:
-    """Runs some steps one at a time, and prints how long each took."""
+    """Runs some steps one at a time, and tells its listeners how long each took."""
 
-    def __init__(
-        self, runtime: Runtime, steps: Sequence[Step], parts: Sequence[Relocatable]
-    ) -> None:
-        self.runtime, self.steps, self.parts = runtime, steps, parts
+    runtime: Runtime
+    steps: Sequence[Step]
+    parts: Sequence[Relocatable]
+    listeners: Sequence[Callable[[int, Step, float], None]]
 
     def bind(self, addresses: Sequence[int]) -> Callable[[], None]:
         runs = [part.bind(addresses) for part in self.parts]
@@ -189,7 +195,12 @@ class _Timed:
                 began = time.perf_counter()
                 run()
                 self.runtime.wait()
-                micro = (time.perf_counter() - began) * 1e6
-                print(f"kernel {n:3} {micro:9.1f} us  {step}", file=sys.stderr)
+                seconds = time.perf_counter() - began
+                for listener in self.listeners:
+                    listener(n, step, seconds)
 
         return run_each
+
+
+def _print_time(number: int, step: Step, seconds: float) -> None:
+    print(f"kernel {number:3} {seconds * 1e6:9.1f} us  {step}", file=sys.stderr)

@@ -10,7 +10,7 @@ import numpy as np
 FRAMEWORK = re.compile(
     r"(module0_operators|module1_autodiff|module2_tensors|module3_fast|module4_nn)\b|bowdrill$"
     r"|bowdrill\.(front|nn|optim|utils|autograd|cuda|accelerator|hostgpu|kernelcheck)\b"
-    r"|bowdrill\.testing\.interpreter$"
+    r"|bowdrill\.(testing\.interpreter|profiling\.\w+)$"
 )
 LIBRARIES = {"numpy", "numba", "llvmlite", *sys.stdlib_module_names}
 
