@@ -58,6 +58,21 @@ class Planner:
         self.address[twin] = place
         return kernel_for(twin)
 
+    def scratch_for(self, kernel: Kernel, store: Store) -> int:
+        """Return scratch memory for a store. This is done for you.
+
+        It is that of a source like it, if that dies here and you say that it may be
+        overwritten. Otherwise it comes from the arena.
+        """
+        node = store.node
+        for old in [] if node.previous else kernel.sources:
+            place, is_dying = self.address[old], self.last_use[old] == self.now
+            is_spare = is_dying and place >= self.arena.start and self.tenant[place] is old
+            is_alike = (old.size, old.dtype) == (node.size, node.dtype)
+            if is_spare and is_alike and may_overwrite(kernel, store, old):
+                return place
+        return self.arena.take(node.size * node.itemsize)
+
     def place_for_free(
         self, kernel: Kernel, store: Store, may_change: Collection[int]
     ) -> int | None:
@@ -72,7 +87,7 @@ class Planner:
     def place(self, kernels: Sequence[Kernel], may_change: Collection[int]) -> list[Kernel]:
         """Give these kernels' stores their addresses, and return the kernels with any copies.
 
-        A store with no `place_for_free` gets scratch memory, which must hold its `previous` values
+        A store with no `place_for_free` gets `scratch_for` it. That must hold any `previous` values
         before the kernel runs. Scratch is given back as soon as the last kernel to need it has run.
         At the end, each home in `may_change` must hold its output, which some kernel has stored by
         then, and no other home may have changed. Keep `tenant` and `now` up to date. The trap is

@@ -6,24 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from bowdrill.benchmarks.workloads import WORKLOADS
+from bowdrill.benchmarks.large import LARGE, decoder
+from bowdrill.benchmarks.workloads import WORKLOADS, Workload
 
 
 @dataclass(frozen=True)
 class Case:
-    """`function(torch, *tensors)` on random inputs of some shapes, or else a training step."""
+    """`function(torch, *tensors)` on random inputs of some shapes, a training step, or a token."""
 
     name: str
     shapes: tuple[tuple[int, ...], ...] = ()
     function: Callable[..., Any] | None = None
     in_numpy: Callable[..., np.ndarray] | None = None
-    workload: str = ""
+    workload: Workload | None = None
+    decoder: Callable[[Any, str], Callable[..., Any]] | None = None
     jit: bool = False
     kernel: str = ""  # A step of the matmul ladder, in place of the best kernel.
 
     def arrays(self) -> tuple[np.ndarray, ...]:
         if self.workload:
-            return WORKLOADS[self.workload].batch()
+            return self.workload.batch()
+        if self.decoder:
+            return np.array([5]), np.array([17])  # A token, and its place.
         random = np.random.default_rng(0)
         return tuple(random.standard_normal(shape, np.float32) for shape in self.shapes)
 
@@ -66,6 +70,15 @@ def cases(device: str) -> list[Case]:
         total(1),
         Case("softmax", (square,), lambda _, x: x.softmax(1), numpy_softmax, jit=True),
         Case("conv2d", (images, filters), lambda torch, x, w: torch.nn.functional.conv2d(x, w)),
-        *(Case(f"step-{name}", workload=name, jit=True) for name in WORKLOADS),
-        *(Case(f"eager-step-{name}", workload=name) for name in WORKLOADS),
+        *(Case(f"step-{name}", workload=one, jit=True) for name, one in WORKLOADS.items()),
+        *(Case(f"eager-step-{name}", workload=one) for name, one in WORKLOADS.items()),
+        *(Case(f"large-{name}", workload=one, jit=True) for name, one in LARGE.items()),
+        Case("large-decode", decoder=decoder, jit=True),
     ]
+
+
+def named(every: list[Case], prefixes: list[str]) -> list[Case]:
+    """The large cases take many minutes and gigabytes, so they run only if they are asked for."""
+    if not prefixes:
+        return [case for case in every if not case.name.startswith("large")]
+    return [case for case in every if case.name.startswith(tuple(prefixes))]

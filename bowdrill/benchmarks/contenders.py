@@ -11,7 +11,7 @@ import numpy as np
 
 import bowdrill
 from bowdrill.benchmarks.cases import Case
-from bowdrill.benchmarks.workloads import WORKLOADS, copy_weights, training_step
+from bowdrill.benchmarks.workloads import copy_weights, training_step
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,22 @@ class Runner:
 
 def seeded_model(case: Case) -> Any:
     """Return the model whose weights every framework starts from."""
+    assert case.workload
     bowdrill.manual_seed(0)
-    return WORKLOADS[case.workload].model(bowdrill)
+    return case.workload.model(bowdrill)
 
 
-def _function(torch: Any, case: Case, device: str, **adam: Any) -> Callable[..., Any]:
+def _function(
+    torch: Any, case: Case, device: str, order: Any = None, **adam: Any
+) -> Callable[..., Any]:
     if case.function:
         return partial(case.function, torch)
-    model = WORKLOADS[case.workload].model(torch)
+    if case.decoder:
+        return case.decoder(torch, device)
+    assert case.workload
+    model = case.workload.model(torch)
     copy_weights(seeded_model(case), model, torch)
+    model = model.to(memory_format=order) if order else model
     return training_step(torch, model.to(device), **adam)
 
 
@@ -63,16 +70,22 @@ def numpy(case: Case, device: str) -> Runner | None:
     return Runner(partial(case.in_numpy, *case.arrays()), np.asarray)
 
 
-def pytorch(case: Case, device: str, compiled: bool = False) -> Runner | None:
+def pytorch(
+    case: Case, device: str, compiled: bool = False, channels_last: bool = False
+) -> Runner | None:
     torch = importlib.import_module("torch")
-    if compiled and not case.jit:
+    has_images = case.workload is not None and len(case.workload.shape) == 4
+    if (compiled and not case.jit) or (channels_last and not has_images):
         return None
+    order = torch.channels_last if channels_last else None
     device = "cpu" if device == "cpu" else "cuda"  # Its name for AMD's cards too.
     if device == "cuda":
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-    function = _function(torch, case, device, **({"fused": True} if compiled else {}))
+    function = _function(torch, case, device, order, **({"fused": True} if compiled else {}))
     function = torch.compile(function) if compiled else function
     tensors = [torch.tensor(array, device=device) for array in case.arrays()]
+    if order:
+        tensors[0] = tensors[0].contiguous(memory_format=order)
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
     return Runner(partial(function, *tensors), lambda x: x.cpu().numpy(), wait)
 
@@ -86,5 +99,6 @@ PEERS: dict[str, tuple[str, Callable[[Case, str], Runner | None]]] = {
     "numpy": ("numpy", numpy),
     "torch": ("torch", pytorch),
     "torch.compile": ("torch", partial(pytorch, compiled=True)),
+    "channels-last": ("torch", partial(pytorch, channels_last=True)),
     "tinygrad": ("tinygrad", tinygrad),
 }

@@ -46,6 +46,25 @@ def at_ten_times(name: str, axis: int, rounds: int) -> dict[str, Any]:
     }
 
 
+def _attention(length: int) -> Runner:
+    """Return causal attention, forwards and backwards, on twelve heads of 64."""
+    inputs = [bowdrill.randn(12, length, 64, requires_grad=True) for _ in range(3)]
+
+    def step() -> None:
+        for x in inputs:
+            x.grad = None
+        attend = bowdrill.nn.functional.scaled_dot_product_attention
+        attend(*inputs, is_causal=True).sum().backward()
+
+    return Runner(bowdrill.jit(step), lambda x: x)
+
+
+def attention_at_ten_times() -> dict[str, Any]:
+    _attention(256).run()  # What compiling leaves behind is not to count.
+    small, large = (memory.traced(partial(_attention, length)) for length in (256, 2560))
+    return {"name": "attention, 10 times the length", "memory": large / small}
+
+
 def over_a_long_run(name: str) -> dict[str, Any]:
     """Compare the whole process's resident memory after a hundred steps and at the end."""
     runner, resident = stepper(name), []
@@ -58,5 +77,6 @@ def over_a_long_run(name: str) -> dict[str, Any]:
 
 
 def measure(rounds: int) -> list[dict[str, Any]]:
-    axes = [(name, axis) for name, w in WORKLOADS.items() for axis in range(1 + w.words)]
-    return [*(at_ten_times(name, axis, rounds) for name, axis in axes), over_a_long_run("mlp")]
+    axes = [(name, axis) for name, w in WORKLOADS.items() for axis in range(1 + bool(w.words))]
+    rows = [at_ten_times(name, axis, rounds) for name, axis in axes]
+    return [*rows, attention_at_ten_times(), over_a_long_run("mlp")]

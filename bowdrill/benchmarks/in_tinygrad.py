@@ -22,7 +22,7 @@ def cnn(x: Tensor, w: list[Tensor]) -> Tensor:
     return x.flatten(1).linear(w[4].T, w[5])
 
 
-MODELS = {"mlp": mlp, "cnn": cnn}
+MODELS = {"step-mlp": mlp, "step-cnn": cnn}
 
 
 def training_step(case: Case, device: str) -> Callable[..., Tensor]:
@@ -33,7 +33,7 @@ def training_step(case: Case, device: str) -> Callable[..., Tensor]:
     def step(inputs: Tensor, targets: Tensor) -> Tensor:
         with Context(TRAINING=1):
             optimiser.zero_grad()
-            loss = MODELS[case.workload](inputs, weights).sparse_categorical_crossentropy(targets)
+            loss = MODELS[case.name](inputs, weights).sparse_categorical_crossentropy(targets)
             loss.backward()
             return loss.realize(*optimiser.schedule_step())
 
@@ -42,7 +42,7 @@ def training_step(case: Case, device: str) -> Callable[..., Tensor]:
 
 def runner(case: Case, device: str) -> Runner | None:
     function, device = case.function, DEVICES[device]
-    if case.kernel or (case.workload and not (case.jit and case.workload in MODELS)):
+    if case.kernel or (not case.function and case.name not in MODELS):
         return None
 
     def operation(*tensors: Tensor) -> Any:

@@ -54,9 +54,11 @@ def measure(
             raise Disagreement(f"On {case.name}, the result differs from that of {name}.")
 
     times = timing.race(runners, first_calls, rounds)
-    weighed = [name for name in runners if name in memory.MEASURES and device == "cpu"]
+    runner = None
+    ran, runners = list(runners), {}  # Their memory is needed for what follows.
+    weighed = [name for name in ran if name in memory.MEASURES and device == "cpu"]
     peaks = {name: memory.MEASURES[name](makers[name]) for name in weighed if not case.kernel}
-    for peer in [name for name in runners if name != US] or [None]:  # type: ignore[list-item]
+    for peer in [name for name in ran if name != US] or [None]:  # type: ignore[list-item]
         row: dict[str, Any] = {"name": case.name, "peer": peer}
         for prefix, name in ("", US), ("peer_", peer):
             found = times.get(name)

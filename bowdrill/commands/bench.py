@@ -20,11 +20,11 @@ HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # They hold NumPy to an o
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    peers = ("numpy", "torch", "torch.compile", "tinygrad")
+    peers = ("numpy", "torch", "torch.compile", "channels-last", "tinygrad")
     parser.add_argument("cases", nargs="*", metavar="CASE", help="only names that begin like this")
     parser.add_argument(
         "--peer", action="append", choices=(*peers, "all"),
-        help="may be repeated (default: numpy and torch; the others are slow to compile)",
+        help="may be repeated (default: numpy and torch; some others are slow to compile)",
     )  # fmt: skip
     parser.add_argument("--device", default="cpu", help="cpu, cuda or hip (default: cpu)")
     parser.add_argument("--threads", type=runs.count, help="for everyone (default: every core)")
@@ -93,7 +93,7 @@ def measure(arguments: argparse.Namespace) -> int:
         print(*map(report.growth_line, found), sep="\n", file=screen)
     else:
         print(report.HEADING, file=screen)
-        for case in (c for c in every if c.name.startswith(tuple(arguments.cases or [""]))):
+        for case in cases.named(every, arguments.cases):
             try:
                 for row in session.measure(
                     case, peers, arguments.device, arguments.rounds, skipped

@@ -10,6 +10,7 @@ report    the tables and the picture
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 from bowdrill.profiling import eager, jitted, lines, machine, report
 from bowdrill.profiling.ledger import Ledger
@@ -21,6 +22,7 @@ __all__ = ["machine", "profiled", "report"]
 @contextmanager
 def profiled() -> Iterator[Ledger]:
     """Time all that the CPU computes in a `with` block. A step must be jitted inside the block."""
+    import_module("bowdrill.front.torch")  # It chooses the back end, so it must come first.
     ledger = Ledger()
     stopwatch = eager.Stopwatch(real_backend("cpu"), ledger)
     with use_backend(stopwatch), lines.following_histories(), jitted.timing_kernels(ledger):

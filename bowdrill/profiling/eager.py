@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+from numba.core import event
+
 from bowdrill.profiling import lines
 from bowdrill.profiling.ledger import Ledger, Work
 from module0_operators.given.dtypes import DType
@@ -55,9 +57,12 @@ class Stopwatch(Backend):
     def _time(
         self, name: str, flops: int, views: Sequence[View], run: Callable[..., None], *given: Any
     ) -> None:
-        began = time.perf_counter()
-        run(*given)
-        seconds = time.perf_counter() - began
+        compiling = event.TimingListener()
+        with event.install_listener("numba:compiler_lock", compiling):
+            began = time.perf_counter()
+            run(*given)
+            seconds = time.perf_counter() - began
+        seconds -= compiling.duration if compiling.done else 0
         distinct = {(id(view.buffer), view.layout): view for view in views[1:]}.values()
         moved = sum(elements(view.layout) * view.dtype.itemsize for view in (views[0], *distinct))
         self.ledger.add(Work(name, (lines.current(),), flops, moved), seconds)

@@ -37,15 +37,10 @@ class Ledger:
     def add(self, work: Work, seconds: float) -> None:
         self.times[work].append(seconds)
 
-    @property
-    def seconds(self) -> float:
-        """All the time that was measured, compiling included."""
-        return sum(map(sum, self.times.values()))
-
     def totals(self, keys: Callable[[Work], Iterable[object]]) -> dict[object, Total]:
         """Add up the work by some keys, the slowest first. Several keys share a kernel equally.
 
-        A kernel's first run may compile it, so each run counts as its kernel's median one.
+        A kernel's first run is slow to start, so each run counts as its kernel's median one.
         """
         found: dict[object, Total] = defaultdict(Total)
         for work, times in self.times.items():

@@ -1,19 +1,33 @@
 """A small vector type: `WIDTH` numbers that sit in registers and are worked on all at once.
 
 `load`, `store` and `splat` make and keep vectors, and `fma(a, b, c)` is a * b + c in every lane.
+Two vectors may be joined by `+`, `-`, `*` and `maximum`, and `lane_sum` adds up one.
 As plain Python a vector is a NumPy array. Compiled, nothing checks that it lies inside its buffer.
 """
 
+import operator
 from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
-from numba.extending import models, register_model
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from module3_fast.given.cpu.instructions import fma, instruction
+from module3_fast.given.cpu.instructions import fma, instruction, intrinsic
 
-__all__ = ["ROWS", "WIDTH", "fma", "load", "splat", "store"]
+__all__ = [
+    "ROWS",
+    "WIDTH",
+    "aligned",
+    "fma",
+    "lane_sum",
+    "load",
+    "maximum",
+    "splat",
+    "store",
+    "zeros",
+]
 
 
 def _width() -> int:
@@ -94,3 +108,52 @@ def splat(buffer: np.ndarray, at: int) -> Any:
 def store(buffer: np.ndarray, at: int, vector: Any) -> None:
     """Write a vector to `buffer[at : at + WIDTH]`."""
     buffer[at + np.arange(WIDTH)] = vector
+
+
+@instruction(lambda buffer: _vector_from(buffer, types.int64), lambda _, kind, data: kind(None))
+def zeros(buffer: np.ndarray) -> Any:
+    """Return a vector of zeros, of the same dtype as a buffer."""
+    return np.zeros(WIDTH, buffer.dtype)
+
+
+def _same_vectors(a: Any, b: Any) -> Vector | None:
+    return a if isinstance(a, Vector) and a == b else None
+
+
+@instruction(_same_vectors, intrinsic("maximum"))
+def maximum(a: Any, b: Any) -> Any:
+    """Return the greater in each lane, or NaN if either is."""
+    return np.maximum(a, b)
+
+
+def _emit_lane_sum(builder: Any, kind: Any, vector: Any) -> Any:
+    name = f"llvm.vector.reduce.fadd.v{WIDTH}{kind.intrinsic_name}"
+    signature = ir.FunctionType(kind, [kind, vector.type])
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, [kind(-0.0), vector], fastmath=["reassoc"])
+
+
+@instruction(lambda vector: vector.dtype if isinstance(vector, Vector) else None, _emit_lane_sum)
+def lane_sum(vector: Any) -> Any:
+    """Return the sum of a vector's lanes. It takes several instructions: keep it out of a loop."""
+    return np.add.reduce(vector)
+
+
+def _teach_numba(operation: Any, opcode: str) -> None:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return getattr(builder, opcode)(*values)
+
+    type_callable(operation)(lambda context: _same_vectors)
+    lower_builtin(operation, Vector, Vector)(emit)
+
+
+for _name in "add", "sub", "mul":
+    _teach_numba(getattr(operator, _name), f"f{_name}")
+    _teach_numba(getattr(operator, f"i{_name}"), f"f{_name}")
+
+
+def aligned(size: int, dtype: Any) -> np.ndarray:
+    """Return scratch space that starts on a cache line, so that no vector straddles two."""
+    space = np.empty(size + 16, dtype)
+    start = -np.int64(space.ctypes.data) % 64 // space.itemsize
+    return space[start : start + size]

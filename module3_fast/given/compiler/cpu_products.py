@@ -16,11 +16,10 @@ from module2_tensors.layout import Layout
 from module3_fast.given import compiling, index_text, loops
 from module3_fast.given.cpu import blocked_matmul
 from module3_fast.given.cpu.blocked_matmul import FIELDS, Cut, Tables
-from module3_fast.given.cpu.pointers import call, pointer_maker
+from module3_fast.given.cpu.pointers import ALL, call, pointer_maker
 from module3_fast.given.loops import restricted
 from module3_fast.given.nest import Nest
 
-ALL = 1 << 60  # The length of an array that is known only by its address.
 # A block's row goes on with its height without padding, and then the finishing nest's arguments.
 HEIGHT, ARGUMENTS = FIELDS, FIELDS + 1
 
@@ -76,10 +75,10 @@ def entry_arguments(
 
 
 @cache
-def entry_point(dtype: str) -> Any:
-    """Return the packed matmul's driver, as a function that is called like any compiled nest."""
+def entry_point(dtype: str, way: str) -> Any:
+    """Return the matmul's driver, as a function that is called like any compiled nest."""
     numbers, words = pointer_maker(dtype, 0), pointer_maker("int64", 0)
-    run = blocked_matmul.driver(_finish)
+    run = blocked_matmul.driver(_finish, way)
 
     def kernel(arguments: Any, start: int, stop: int) -> None:
         left, right, finish, row_length, blocks = carray(arguments, 5)

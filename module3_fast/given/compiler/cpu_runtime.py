@@ -15,7 +15,7 @@ from module3_fast.given.compiler import cpu_products
 from module3_fast.given.compiler.runtime import Costs, Runtime
 from module3_fast.given.cpu import operators as cpu_operators
 from module3_fast.given.cpu.blocked_matmul import is_quicker_flipped
-from module3_fast.given.cpu.pointers import FOLDS, call, pointer_maker
+from module3_fast.given.cpu.pointers import FOLDS, launch_all, pointer_maker
 from module3_fast.given.nest import Nest
 from module3_fast.given.slots import FIRST_SLOT, SLOT_BYTES
 from module3_fast.loop_order import arranged
@@ -47,28 +47,15 @@ def _compile(nest: Nest) -> int:
     return int(_callbacks[key].address)
 
 
-def _launch_all(launches: Any) -> None:
-    """Each row has the address of some compiled code, and that of its arguments."""
-    for function, arguments, extent, parts in launches:
-        if parts == 1:
-            call(function, arguments, 0, extent)
-        else:
-            for part in numba.prange(parts):
-                done = extent * np.int64(part)
-                call(function, arguments, done // parts, (done + extent) // parts)
-
-
 class Launches:
     """Call it to run the nests in order. Each is cut along its axis 0 into a part a thread."""
-
-    loop = staticmethod(compiling.compiled(_launch_all, parallel=True))
 
     def __init__(self, nests: Sequence[Nest]) -> None:
         self.memory: list[np.ndarray] = []  # The kernels' arguments, and what those point to.
         self.addresses: list[np.ndarray] = []  # Views of the words that point into buffers.
         rows = [self._matmul(nest) if nest.factors else self._loops(nest) for nest in nests]
         self.rows = np.array(rows, np.int64).reshape(-1, 4)
-        self.loop(self.rows[:0])  # Compile it now, so that a run cannot be cut short.
+        launch_all(self.rows[:0])  # Compile it now, so that a run cannot be cut short.
 
     def _keep(self, words: Any) -> int:
         self.memory.append(np.asarray(words, np.int64))
@@ -86,11 +73,11 @@ class Launches:
         finish = _compile(cpu_products.finishing_nest(nest))
         arguments = self._keep(cpu_products.entry_arguments(nest, cut, finish, self._keep))
         self.addresses += self.memory[-1][:2], cpu_products.addresses_in(cut.blocks, nest)
-        function = cpu_products.entry_point(nest.factors[0].dtype).address
+        function = cpu_products.entry_point(nest.factors[0].dtype, cut.way).address
         return function, arguments, len(cut.blocks), cut.threads
 
     def __call__(self) -> None:
-        self.loop(self.rows)
+        launch_all(self.rows)
 
 
 class Relocating:

@@ -1,12 +1,14 @@
 """Cut a product into blocks for the packed matmul, and share those among the threads.
 
 `cut` decides on the blocks, and `driver` works through them. Eager code and the compiler both use
-these, and differ only in what they do with a finished block.
+these, and differ only in what they do with a finished block. A product with few rows goes through
+the same driver, but by another `way`: one of those in `thin_products.py`.
 """
 
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache
+from importlib import import_module
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -17,13 +19,14 @@ from module2_tensors.given.long_sums import LONGEST_SUM
 from module2_tensors.given.view import View
 from module2_tensors.layout import Layout
 from module3_fast.given.compiling import compiled
-from module3_fast.given.loops import Product, as_product, positions
-from module3_fast.given.vector import ROWS, WIDTH
+from module3_fast.given.loops import Product, as_product, positions, restricted
+from module3_fast.given.vector import ROWS, WIDTH, aligned, load, store
+from module3_fast.given.written import is_written
 from module3_fast.packed_matmul import DEPTH, multiply_block
-from module3_fast.register_tile import pack_panel
 
 PARALLEL_FROM = 1 << 17  # Multiply-adds.
 BLOCK_COLUMNS, BLOCK_SIZE = 128, 1 << 17  # The panels of a block fit a second-level cache.
+FEW_ROWS, THIN_COLUMNS = 8, 1024  # The results of such a block fit a first-level cache.
 
 
 class Block(NamedTuple):
@@ -56,10 +59,11 @@ class Cut(NamedTuple):
     blocks: np.ndarray  # A row for each `Block`.
     tables: Tables
     threads: int
+    way: str
 
 
-def _cycles(product: Product) -> float:
-    """Estimate the time for one matrix: padded tiles, then packing and storing."""
+def _cycles(product: Product) -> dict[str, float]:
+    """Estimate the time for one matrix, by each way that can do it."""
     _, rows, inner, columns = product.sizes()
 
     def copying(layout: Layout) -> float:
@@ -69,12 +73,26 @@ def _cycles(product: Product) -> float:
                 return 0.2  # A vector at a time.
         return 1.2
 
+    def is_one_run(layout: Layout, axes: list[int]) -> bool:
+        return restricted([layout], axes)[0].strides == (1,)
+
     tiles = math.ceil(rows / ROWS) * math.ceil(columns / WIDTH) * inner * ROWS
-    return tiles + columns * (inner * copying(product.right) + rows * 2 * copying(product.out))
+    packing = columns * inner * copying(product.right)
+    storing = columns * rows * 2 * copying(product.out)
+    ways = {"packed": tiles + packing + storing}
+    if rows <= FEW_ROWS and is_written("few_rows"):
+        axes = product.axes()
+        if is_one_run(product.left, axes.inner) and is_one_run(product.right, axes.inner):
+            ways["dots"] = rows * columns * (1.3 * (inner // WIDTH) + inner % WIDTH + 4) + storing
+        if is_one_run(product.right, axes.columns):
+            ways["weighted"] = (
+                rows * inner * (2.5 * (columns // WIDTH) + columns % WIDTH + 4) + storing
+            )
+    return ways
 
 
 def is_quicker_flipped(product: Product) -> bool:
-    return _cycles(product.flipped()) < _cycles(product)
+    return min(_cycles(product.flipped()).values()) < min(_cycles(product).values())
 
 
 def _worth_packing(product: Product) -> bool:
@@ -108,45 +126,68 @@ def _grid(matrices: int, height: int, width: int, threads: int) -> tuple[int, in
     return down, across
 
 
+def _thin_spans(matrices: int, width: int, threads: int) -> list[tuple[int, int]]:
+    """Cut only across, and evenly for threads, so that each weight is read by just one."""
+    needed = threads // math.gcd(matrices, threads)
+    vectors = math.ceil(width / WIDTH)
+    count = min(vectors, math.ceil(width / THIN_COLUMNS / needed) * needed)
+    return [(first, min(last, width)) for first, last in _spans(vectors * WIDTH, WIDTH, count)]
+
+
 def cut(product: Product) -> Cut:
-    axes, left, right = product.axes(), product.left, product.right
-    rows, columns = positions(left, axes.rows, ROWS), positions(right, axes.columns, WIDTH)
+    axes, left, right, ways = product.axes(), product.left, product.right, _cycles(product)
+    way = min(ways, key=ways.__getitem__)
+    tall, wide = (ROWS, WIDTH) if way == "packed" else (1, 1)
+    rows, columns = positions(left, axes.rows, tall), positions(right, axes.columns, wide)
     left_starts = positions(left, axes.batch) + left.offset
     right_starts = positions(right, axes.batch) + right.offset
     height, width, depth = len(rows), len(columns), product.sizes().inner
 
-    threads = numba.config.NUMBA_NUM_THREADS if product.out.size >= PARALLEL_FROM else 1
-    down, across = _grid(len(left_starts), height, width, threads)
-    packs_left = _worth_packing(product)
+    work = product.out.size if way == "packed" else product.out.size // height * FEW_ROWS
+    threads = numba.config.NUMBA_NUM_THREADS if work >= PARALLEL_FROM else 1
+    if way == "packed":
+        down, across = _grid(len(left_starts), height, width, threads)
+        bands, stripes = _spans(height, ROWS, down), _spans(width, WIDTH, across)
+    else:
+        bands, stripes = [(0, height)], _thin_spans(len(left_starts), width, threads)
+    packs_left = way == "packed" and _worth_packing(product)
     blocks = [
         Block(matrix, top, bottom, first, last, depth, packs_left, left_at, right_at)
         for matrix, (left_at, right_at) in enumerate(zip(left_starts, right_starts))
-        for top, bottom in _spans(height, ROWS, down)
-        for first, last in _spans(width, WIDTH, across)
+        for top, bottom in bands
+        for first, last in stripes
     ]
 
-    panel, lane = np.divmod(np.arange(height if packs_left else 0), WIDTH)
+    tile, row = np.divmod(np.arange(height if packs_left else 0), ROWS)
     tables = Tables(
-        rows=np.append(rows, rows[-1:].repeat(WIDTH)),  # A panel may reach past the last tile.
+        rows=rows,
         left_inner=positions(left, axes.inner),
         right_inner=positions(right, axes.inner),
         columns=columns,
-        packed_rows=panel * WIDTH * depth + lane,
-        packed_inner=np.arange(depth if packs_left else 0) * WIDTH,
+        packed_rows=tile * (depth * ROWS + WIDTH) + row,
+        packed_inner=np.arange(depth if packs_left else 0) * ROWS,
     )
-    return Cut(np.array(blocks), tables, min(threads, len(blocks)))
-
-
-def _aligned(size: int, like: np.ndarray) -> np.ndarray:
-    """Return scratch space that starts on a cache line, so that no vector straddles two."""
-    space = np.empty(size + 16, like.dtype)
-    return space[-np.int64(space.ctypes.data) % 64 // like.itemsize :]
+    return Cut(np.array(blocks), tables, min(threads, len(blocks)), way)
 
 
 def _pack_rows(strips: Any, left: Any, rows: Any, inner: Any, height: int) -> None:
-    """The rows of a matrix are the columns of its transpose, so `pack_panel` can do this."""
-    for i in range(0, height, WIDTH):
-        pack_panel(strips[i * len(inner) :], left, inner, rows[i:])
+    """Copy each tile's rows so that the numbers of one step lie side by side.
+
+    If they are neighbours already, a vector moves them. It brings too many, but the next step
+    overwrites those. A few steps are taken at a time, so that `left` is read nearly in order.
+    """
+    length, run = len(inner) * ROWS + WIDTH, 1
+    while run < len(rows) and run < height + WIDTH and rows[run] == rows[0] + run:
+        run += 1
+    for first in range(0, len(inner), 8):
+        for i in range(0, height, ROWS):
+            strip = strips[i // ROWS * length :]
+            for k in range(first, min(first + 8, len(inner))):
+                if i + WIDTH <= run:
+                    store(strip, k * ROWS, load(left, rows[i] + inner[k]))
+                else:
+                    for n in range(ROWS):
+                        strip[np.uint64(k * ROWS + n)] = left[np.uint64(rows[i + n] + inner[k])]
 
 
 def _carry(results: Any, totals: Any, size: int, is_first: bool) -> None:
@@ -160,18 +201,19 @@ def _block(row: Any) -> Block:
     return Block(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8])
 
 
-def driver(finish: Callable[..., None]) -> Callable[..., None]:
+def driver(finish: Callable[..., None], way: str) -> Callable[..., None]:
     """Return one thread's loop. It calls `finish(results, block's row, target)` on each block."""
+    multiply, packed_depth = multiply_block, DEPTH
+    if way != "packed":
+        multiply, packed_depth = getattr(import_module(".thin_products", __package__), way), 0
 
     def run(blocks: Any, start: int, stop: int, tables: Any, target: Any, a: Any, b: Any) -> None:
         largest = _block(blocks[0])
-        height, width, depth = (
-            largest.bottom - largest.top,
-            largest.last - largest.first,
-            largest.depth,
-        )
-        results, panels = _aligned(height * width, a), _aligned(DEPTH * width, a)
-        strips = _aligned((height + WIDTH) * depth if largest.packs_left else 0, a)
+        height, width = largest.bottom - largest.top, largest.last - largest.first
+        depth = largest.depth
+        results = aligned(height * width, a.dtype)
+        panels = aligned(packed_depth * width, a.dtype)
+        strips = aligned(height * (depth + WIDTH) if largest.packs_left else 0, a.dtype)
         totals = np.empty(height * width if depth > LONGEST_SUM else 0, np.float64)
         for n in range(start, stop):
             block = _block(blocks[n])
@@ -185,7 +227,7 @@ def driver(finish: Callable[..., None]) -> Callable[..., None]:
             for k in range(0, depth, LONGEST_SUM):
                 end = min(k + LONGEST_SUM, depth)
                 across, down = inner[k:end], tables.right_inner[k:end]
-                multiply_block(results, panels, left, rows, across, right, down, columns)
+                multiply(results, panels, left, rows, across, right, down, columns)
                 if depth > LONGEST_SUM:
                     _carry(results, totals, len(rows) * len(columns), k == 0)
             finish(results, blocks[n], target)
@@ -213,8 +255,8 @@ def _store(results: Any, block: Any, target: Any) -> None:
 
 
 @cache
-def _kernel() -> Any:
-    run = driver(_store)
+def _kernel(way: str) -> Any:
+    run = driver(_store, way)
 
     def kernel(out: Any, a: Any, b: Any, blocks: Any, tables: Any, at: Any, threads: int) -> None:
         for turn in numba.prange(threads):
@@ -228,19 +270,20 @@ def _kernel() -> Any:
 
 
 @lru_cache(maxsize=512)
-def _plan(out: Layout, left: Layout, right: Layout, batch: int) -> tuple[bool, Any]:
-    """Return whether to exchange the factors, and the rest of the kernel's arguments."""
+def _plan(out: Layout, left: Layout, right: Layout, batch: int) -> tuple[Any, bool, Any]:
+    """Return the kernel, whether to exchange the factors, and the rest of its arguments."""
     product = as_product(out, left, right, batch)
     is_flipped = is_quicker_flipped(product)
     if is_flipped:
         product = product.flipped()
     matrices, rows, _, columns = (positions(product.out, axes) for axes in product.axes())
-    blocks, tables, threads = cut(product)
-    return is_flipped, (blocks, tuple(tables), (matrices + out.offset, rows, columns), threads)
+    blocks, tables, threads, way = cut(product)
+    places = matrices + out.offset, rows, columns
+    return _kernel(way), is_flipped, (blocks, tuple(tables), places, threads)
 
 
 def blocked_matmul(out: View, left: View, right: View, batch: int) -> None:
     """Do the seam's matmul on floats, reading all three operands where they lie."""
-    is_flipped, arguments = _plan(out.layout, left.layout, right.layout, batch)
+    kernel, is_flipped, arguments = _plan(out.layout, left.layout, right.layout, batch)
     a, b = (right, left) if is_flipped else (left, right)
-    _kernel()(out.buffer, a.buffer, b.buffer, *arguments)
+    kernel(out.buffer, a.buffer, b.buffer, *arguments)

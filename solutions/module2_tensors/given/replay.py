@@ -44,6 +44,12 @@ class Recording:
             fields = {} if before is None else vars(before).copy()
             self.grads[id(owner)] = GradUse(weakref.ref(owner), before, fields, is_read)
 
+    def commit(self) -> None:
+        """Give up the right to `undo`, and so let go of old gradients that the step never read."""
+        for key, use in self.grads.items():
+            if not use.is_read:
+                self.grads[key] = use._replace(before=None, fields={})
+
     def undo(self) -> None:
         """Take back all that was declared. That is all the step did, if no kernel has run."""
         for ledger, before in self.ledgers.values():

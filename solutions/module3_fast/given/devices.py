@@ -12,6 +12,7 @@ from module3_fast.given.written import is_written
 
 CPU_KERNELS = "merge_axes", "cpu_map", "cpu_reduce", "cpu_matmul"
 PACKED_MATMUL = "register_tile", "packed_matmul"
+TILED_ATTENTION = "register_tile", "online_softmax", "tiled_attention", "attention_gradients"
 COMPILER = (
     *("lazy_graph", "fold_views", "reach_through", "simplify"),
     *("fusion_costs", "inlining", "epilogues", "schedule", "storage_order", "product_order"),
@@ -31,6 +32,12 @@ def _is_plain() -> bool:
     if (choice := os.environ.get("BOWDRILL_BACKEND", "")) not in ("", "python"):
         raise ValueError(f"BOWDRILL_BACKEND is {choice!r}: set it to python, or leave it unset")
     return choice == "python"
+
+
+def has_tiled_attention() -> bool:
+    """The kernels are called by their addresses, which plain Python cannot do."""
+    is_compiled = not _is_plain() and os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
+    return is_compiled and is_written(*TILED_ATTENTION)
 
 
 def jit(step: Callable[..., Any]) -> Callable[..., Any]:

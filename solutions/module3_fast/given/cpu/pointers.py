@@ -10,9 +10,11 @@ from llvmlite import ir
 from numba.extending import lower_builtin, models, register_model
 
 from module0_operators.given.dtypes import DType
+from module3_fast.given.compiling import compiled
 from module3_fast.given.cpu.instructions import instruction, intrinsic
 
 WORD = ir.IntType(64)
+ALL = 1 << 60  # The length of an array that is known only by its address.
 
 
 class Pointer(numba.types.CPointer):
@@ -55,6 +57,20 @@ def _emit_call(builder: Any, _: Any, function: Any, *arguments: Any) -> None:
 def call(function: int, arguments: int, start: int, stop: int) -> None:
     """Run a compiled kernel, given its address and that of its arguments."""
     raise RuntimeError("generated kernels need Numba: unset NUMBA_DISABLE_JIT to use jit")
+
+
+def _launch_all(launches: Any) -> None:
+    """Each row has the address of some compiled code, and that of its arguments."""
+    for function, arguments, extent, parts in launches:
+        if parts == 1:
+            call(function, arguments, 0, extent)
+        else:
+            for part in numba.prange(parts):
+                done = extent * np.int64(part)
+                call(function, arguments, done // parts, (done + extent) // parts)
+
+
+launch_all = compiled(_launch_all, parallel=True)
 
 
 def _fold(meaning: np.ufunc, emit: Any) -> Any:

@@ -183,6 +183,7 @@ class Recorder:
             if self.is_trusted and not self.interruption and not all_pass(lazy.checks):
                 self.is_lazy = False
                 raise Rejected
+        self.recording.commit()
         run = program.rest(addresses)
         try:
             run()

@@ -9,6 +9,7 @@ from module2_tensors.given.precision import in_float32
 from module2_tensors.given.tensor import Tensor
 from module4_nn import attention, initialisation
 from module4_nn.given.checks import require, shaped
+from module4_nn.given.layers import tiled
 from module4_nn.given.layers.basic import Linear, dropout, linear
 from module4_nn.given.module import Fixed, Learner, Parameter
 from module4_nn.given.starting import refill
@@ -25,15 +26,14 @@ def _additive(mask: Tensor, query: Tensor, hides: bool) -> Tensor:
     return query.new_zeros(()).masked_fill(mask == hides, -math.inf)
 
 
-def _weights(
-    query: Tensor, key: Tensor, masks: list[Mask], hides: bool, guarded: bool = True
-) -> Tensor:
-    """Return the weights. If `guarded`, a query that may see no key gets zeros, and not NaN."""
+def _combined(masks: list[Mask], query: Tensor, hides: bool) -> Mask:
     penalties = [_additive(mask, query, hides) for mask in masks if mask is not None]
-    if not penalties:
-        return attention.attention_weights(query, key)
-    total = sum(penalties[1:], penalties[0])
-    if not guarded:
+    return sum(penalties[1:], penalties[0]) if penalties else None
+
+
+def _weights(query: Tensor, key: Tensor, total: Mask, guarded: bool = True) -> Tensor:
+    """Return the weights. If `guarded`, a query that may see no key gets zeros, and not NaN."""
+    if total is None or not guarded:
         return attention.attention_weights(query, key, total)
     is_blind = (total == -math.inf).all(-1, keepdim=True)
     weights = attention.attention_weights(query, key, total.masked_fill(is_blind, 0))
@@ -47,10 +47,15 @@ def scaled_dot_product_attention(
 ) -> Tensor:  # fmt: skip
     """Average the values by attention. A True in the mask shows."""
     shaped("attention", (*key.shape[:-2], value.size(-2), query.size(-1)), key=key)
+    both = is_causal and attn_mask is not None
+    require(not both, "attention: give either attn_mask or is_causal=True, not both")
+    mask = _combined([attn_mask], query, hides=False)
+    if not dropout_p and tiled.suits(query, key, value, mask):
+        scaled = query * (query.shape[-1] ** -0.5 if scale is None else scale)
+        return tiled.attention(scaled, key, value, mask, bool(is_causal))
     query = query if scale is None else query * (scale * math.sqrt(query.shape[-1]))
     if not is_causal:
-        return dropout(_weights(query, key, [attn_mask], hides=False), dropout_p) @ value
-    require(attn_mask is None, "attention: give either attn_mask or is_causal=True, not both")
+        return dropout(_weights(query, key, mask), dropout_p) @ value
     mask = attention.causal_mask(query.size(-2), key.size(-2), query.dtype, query.device)
     return dropout(attention.attention_weights(query, key, mask), dropout_p) @ value
 
@@ -105,9 +110,13 @@ class MultiheadAttention(Learner):
             shaped(name, pairs, attn_mask=attn_mask)
         shaped(name, (*k.shape[:-3], k.size(-2)), key_padding_mask=key_padding_mask)
         padding = None if key_padding_mask is None else key_padding_mask[..., None, None, :]
-        weights = _weights(q, k, [attn_mask, padding], hides=True, guarded=not need_weights)
-        weights = dropout(weights, self.dropout, self.training)
-        out = self.out_proj(attention.merge_heads(weights @ v).transpose(time, -2))
+        mask, rate = _combined([attn_mask, padding], q, hides=True), self.dropout * self.training
+
+        def projected_out(answers: Tensor) -> Tensor:
+            return self.out_proj(attention.merge_heads(answers).transpose(time, -2))
+
         if not need_weights:
-            return out, None
+            return projected_out(scaled_dot_product_attention(q, k, v, mask, rate)), None
+        weights = dropout(_weights(q, k, mask, guarded=False), self.dropout, self.training)
+        out = projected_out(weights @ v)
         return out, weights.mean(-3) if average_attn_weights else weights
