@@ -48,13 +48,12 @@ def at_ten_times(name: str, axis: int, rounds: int) -> dict[str, Any]:
 
 def _attention(length: int) -> Runner:
     """Return causal attention, forwards and backwards, on twelve heads of 64."""
-    inputs = [bowdrill.randn(12, length, 64, requires_grad=True) for _ in range(3)]
+    query, key, value = (bowdrill.randn(12, length, 64, requires_grad=True) for _ in range(3))
 
     def step() -> None:
-        for x in inputs:
-            x.grad = None
+        query.grad = key.grad = value.grad = None
         attend = bowdrill.nn.functional.scaled_dot_product_attention
-        attend(*inputs, is_causal=True).sum().backward()
+        attend(query, key, value, is_causal=True).sum().backward()
 
     return Runner(bowdrill.jit(step), lambda x: x)
 

@@ -2,7 +2,7 @@
 
 manifest   every task, in learning order, from `course.toml`
 tree       chooses whose five modules are imported: a student's, or the reference
-skeleton   makes stubs from solutions, and tells whether they have been touched
+stripping  makes stubs from solutions; `skeleton` tells whether they have been touched
 counting   lines of code: written, and given
 abilities  what a framework can run, once certain tasks work
 workspace  the files that a student gets; `git` runs git

@@ -11,6 +11,7 @@ from pathlib import Path
 from bowdrill import paths
 from bowdrill.course import manifest, notes
 from bowdrill.course.manifest import PACKAGES, Task
+from bowdrill.course.stripping import pristine
 from bowdrill.course.stubs import stubs_stand
 
 NOTES = "borrowed"
@@ -31,8 +32,6 @@ def is_provided(root: Path, task: Task) -> bool:
     own, provided = root / task.file, root / PROVIDED / task.file
     if not provided.is_file():
         return False
-    from bowdrill.course.skeleton import pristine  # which imports this
-
     return not own.is_file() or stubs_stand(pristine(task.file), own.read_bytes())
 
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import TypeGuard
 
 from bowdrill import paths
-from bowdrill.course import lessons, manifest, skeleton
+from bowdrill.course import lessons, manifest, skeleton, stripping
 from bowdrill.course.borrowing import PROVIDED, REVEALED
 from bowdrill.course.manifest import PACKAGES
 from bowdrill.course.workspace import STUBS, TOOLS, Files, digest
@@ -174,7 +174,7 @@ def source_of(name: str) -> str:
 def _lost_markers(task: manifest.Task, files: Files, earlier: Files) -> Iterator[str]:
     source = source_of(task.file)
     if source in instructor.own_files():
-        ours = skeleton.strip_solutions(instructor.as_it_came(source))
+        ours = stripping.strip_solutions(instructor.as_it_came(source))
         before = markers.functions(_text(earlier.get(task.file, b""))) | markers.functions(ours)
         yield from markers.unmarked(_text(files[task.file]), before, _text(files[task.suite]))
 

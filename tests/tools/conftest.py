@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bowdrill import paths
-from bowdrill.course import skeleton
+from bowdrill.course import skeleton, stripping
 from bowdrill.course.manifest import PACKAGES
 from bowdrill.course.stubs import RECOGNISER
 
@@ -119,7 +119,7 @@ class Toy:
         for file in skeleton.sources(self.project / "solutions"):
             source = (self.project / "solutions" / file).read_text(encoding="utf-8")
             keep = solved == "all" or Path(file).stem in solved
-            skeleton.write(root, file, source if keep else skeleton.strip_solutions(source))
+            skeleton.write(root, file, source if keep else stripping.strip_solutions(source))
         for task, body in bodies.items():
             self.edit(root, task, body)
         return root

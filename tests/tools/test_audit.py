@@ -13,7 +13,7 @@ from audit import patches
 from audit.mutants import mutants
 from bowdrill import paths
 from bowdrill.checking import diagnosing
-from bowdrill.course import manifest, skeleton
+from bowdrill.course import manifest, skeleton, stripping
 from bowdrill.testing.rules import allows_numpy, broken_rule
 
 TASKS = manifest.load()
@@ -94,7 +94,7 @@ def test_mutants_are_distinct_programs_that_leave_the_given_code_alone():
     found, stub = mutants(task), skeleton.pristine(task.file)
     assert "sigmoid: x >= 0 -> x > 0" in {mutant.name for mutant in found}
     assert len({ast.dump(ast.parse(mutant.source)) for mutant in found}) == len(found)
-    assert {skeleton.strip_solutions(mutant.source) for mutant in found} == {stub}
+    assert {stripping.strip_solutions(mutant.source) for mutant in found} == {stub}
 
 
 def audit(*words):

@@ -3,7 +3,7 @@
 import pytest
 
 from audit import patches
-from bowdrill.course import manifest, skeleton
+from bowdrill.course import manifest, skeleton, stripping
 from bowdrill.course.stubs import is_blank
 from bowdrill.course.tree import Tree
 from bowdrill.testing.rules import broken_rule
@@ -16,7 +16,7 @@ TASK = manifest.load()["own-autograd"]
 def test_it_is_empty_and_has_a_second_design(task):
     assert is_blank(skeleton.pristine(task.file))
     (other,) = patches.variants(task, "alternative")
-    assert skeleton.strip_solutions(other.source) == skeleton.pristine(task.file)
+    assert stripping.strip_solutions(other.source) == skeleton.pristine(task.file)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from audit.patches import patched
 from bowdrill import cli
-from bowdrill.course import manifest, skeleton
+from bowdrill.course import manifest, skeleton, stripping
 from bowdrill.testing.puzzles import unfair
 
 
@@ -28,7 +28,7 @@ def test_a_late_puzzle_counts_before_the_earlier_ones(
     for number, text in enumerate(functions):
         if text.startswith((f"{solved}(", f"{wrong}(")):
             functions[number] = text.replace(skeleton.MARKER, "# mine")
-    skeleton.write(tmp_path, task.file, skeleton.strip_solutions("def ".join([head, *functions])))
+    skeleton.write(tmp_path, task.file, stripping.strip_solutions("def ".join([head, *functions])))
     capsys.readouterr()
 
     assert cli.main(["check", name]) == 1

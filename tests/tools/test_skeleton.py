@@ -1,6 +1,6 @@
 import pytest
 
-from bowdrill.course import manifest, skeleton
+from bowdrill.course import manifest, skeleton, stripping
 from bowdrill.course.tree import Tree
 from bowdrill.errors import UsageError
 
@@ -45,13 +45,13 @@ class Box:
 
 
 def test_the_rest_of_the_innermost_function_goes():
-    assert skeleton.strip_solutions(SOURCE) == SKELETON
+    assert stripping.strip_solutions(SOURCE) == SKELETON
 
 
 @pytest.mark.parametrize("source", ["x = 1\n# SOLUTION\n", "def f():\n    return 1  # SOLUTION\n"])
 def test_a_misplaced_marker_is_refused(source):
     with pytest.raises(UsageError, match=r"a\.py:\d"):
-        skeleton.strip_solutions(source, "a.py")
+        stripping.strip_solutions(source, "a.py")
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ class Relocating:
 class CpuRuntime(Runtime):
     costs = Costs(
         parts=8 * THREADS,
-        slice_size=THREADS << 17,  # Half a megabyte in each second-level cache.
+        slice_size=THREADS << 18,  # A megabyte each: near in the caches, and worth a packing.
         uses_worth_a_transpose=4,
         is_quicker_flipped=is_quicker_flipped,
     )

@@ -145,12 +145,12 @@ def cut(product: Product) -> Cut:
 
     work = product.out.size if way == "packed" else product.out.size // height * FEW_ROWS
     threads = numba.config.NUMBA_NUM_THREADS if work >= PARALLEL_FROM else 1
+    packs_left = way == "packed" and _worth_packing(product)
     if way == "packed":
         down, across = _grid(len(left_starts), height, width, threads)
         bands, stripes = _spans(height, ROWS, down), _spans(width, WIDTH, across)
     else:
         bands, stripes = [(0, height)], _thin_spans(len(left_starts), width, threads)
-    packs_left = way == "packed" and _worth_packing(product)
     blocks = [
         Block(matrix, top, bottom, first, last, depth, packs_left, left_at, right_at)
         for matrix, (left_at, right_at) in enumerate(zip(left_starts, right_starts))
@@ -170,20 +170,22 @@ def cut(product: Product) -> Cut:
     return Cut(np.array(blocks), tables, min(threads, len(blocks)), way)
 
 
-def _pack_rows(strips: Any, left: Any, rows: Any, inner: Any, height: int) -> None:
+def _pack_rows(strips: Any, left: Any, rows: Any, inner: Any) -> None:
     """Copy each tile's rows so that the numbers of one step lie side by side.
 
     If they are neighbours already, a vector moves them. It brings too many, but the next step
     overwrites those. A few steps are taken at a time, so that `left` is read nearly in order.
     """
-    length, run = len(inner) * ROWS + WIDTH, 1
-    while run < len(rows) and run < height + WIDTH and rows[run] == rows[0] + run:
-        run += 1
-    for first in range(0, len(inner), 8):
-        for i in range(0, height, ROWS):
-            strip = strips[i // ROWS * length :]
-            for k in range(first, min(first + 8, len(inner))):
-                if i + WIDTH <= run:
+    length, furthest = len(inner) * ROWS + WIDTH, 0
+    for row in rows:
+        furthest = max(furthest, row)
+    for first in range(0, len(inner), 16):
+        for i in range(0, len(rows), ROWS):
+            strip, fits_a_vector = strips[i // ROWS * length :], rows[i] + WIDTH <= furthest
+            for n in range(ROWS):
+                fits_a_vector &= rows[i + n] == rows[i] + n
+            for k in range(first, min(first + 16, len(inner))):
+                if fits_a_vector:
                     store(strip, k * ROWS, load(left, rows[i] + inner[k]))
                 else:
                     for n in range(ROWS):
@@ -222,7 +224,7 @@ def driver(finish: Callable[..., None], way: str) -> Callable[..., None]:
             columns = tables.columns[block.first : block.last]
             if block.packs_left:
                 if n == start or block.first == 0:  # Otherwise the last block had the same rows.
-                    _pack_rows(strips, left, tables.rows[block.top :], inner[:depth], len(rows))
+                    _pack_rows(strips, left, rows, inner[:depth])
                 left, rows, inner = strips, tables.packed_rows[: len(rows)], tables.packed_inner
             for k in range(0, depth, LONGEST_SUM):
                 end = min(k + LONGEST_SUM, depth)
