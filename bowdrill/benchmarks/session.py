@@ -7,6 +7,7 @@ from typing import Any
 
 from bowdrill.benchmarks import contenders, memory, timing
 from bowdrill.benchmarks.cases import Case
+from bowdrill.benchmarks.large import LARGE
 
 US = "bowdrill"
 
@@ -49,8 +50,9 @@ def measure(
                 skipped.append(f"{case.name}: it needs `{error}`, which is still a stub")
                 return
             skipped.append(f"{name} on {case.name}: {reason(error)}")
+    agree = timing.agree_at_first if case.workload in LARGE.values() else timing.agree
     for name, result in results.items():
-        if not timing.agree(results[US], result):
+        if not agree(results[US], result):
             raise Disagreement(f"On {case.name}, the result differs from that of {name}.")
 
     times = timing.race(runners, first_calls, rounds)

@@ -28,12 +28,11 @@ def call(runner: Runner) -> tuple[float, object]:
 
 
 def warm_up(runner: Runner) -> tuple[float, list[np.ndarray]]:
-    """Return how long the first call took, and the first and last results."""
+    """Return how long the first call took, and each call's result."""
     first_call, first = call(runner)
     results = [np.array(runner.to_numpy(first))]
-    for _ in range(WARM_UP - 1):
-        _, last = call(runner)
-    return first_call, [*results, np.array(runner.to_numpy(last))]
+    results += [np.array(runner.to_numpy(call(runner)[1])) for _ in range(WARM_UP - 1)]
+    return first_call, results
 
 
 def agree(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
@@ -41,6 +40,15 @@ def agree(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
         a.shape == b.shape and np.allclose(a, b, rtol=1e-3, atol=1e-5 * np.abs(b).max())
         for a, b in zip(ours, theirs, strict=True)
     )
+
+
+def agree_at_first(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
+    """Compare the first two losses of a deep network, both on the scale of the first.
+
+    Rounding flips a few ReLUs, and Adam magnifies that at each step: by ResNet-18's fourth loss,
+    PyTorch's own two memory formats differ by 0.3%.
+    """
+    return agree(ours[:1], theirs[:1]) and bool(abs(ours[1] - theirs[1]) <= 1e-3 * theirs[0])
 
 
 def turn(runner: Runner) -> float:

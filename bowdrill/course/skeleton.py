@@ -1,18 +1,13 @@
 """Writes a tree of skeletons, and tells whether a student has touched one."""
 
-import ast
-import functools
-import io
 import re
-import tokenize
-from collections.abc import Iterator
 from pathlib import Path
 
 from bowdrill import paths
 from bowdrill.course.borrowing import borrowed
 from bowdrill.course.manifest import PACKAGES, Task
 from bowdrill.course.stripping import MARKER, pristine, solution
-from bowdrill.course.stubs import is_blank, stubs, stubs_stand
+from bowdrill.course.stubs import stubs, stubs_stand
 from bowdrill.course.tree import Tree
 from bowdrill.errors import UsageError
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from bowdrill import paths
-from bowdrill.benchmarks import cases, contenders, session
+from bowdrill.benchmarks import cases, contenders, session, timing
 from bowdrill.course import skeleton
 
 
@@ -62,3 +62,16 @@ def test_results_that_differ_are_not_timed(monkeypatch):
     monkeypatch.setattr(contenders, "ours", lambda _, device: contenders.numpy(case, device))
     with pytest.raises(session.Disagreement, match="numpy"):
         list(session.measure(wrong, ["numpy"], "cpu", 1, []))
+
+
+def test_a_deep_network_must_take_the_same_first_step():
+    losses = list(np.array([2.0, 1.9, 0.0100, 0.0050]))
+    assert timing.agree_at_first([*losses[:2], 0.0101, 0.0051], losses)
+    assert not timing.agree_at_first([2.0, 1.91, *losses[2:]], losses)
+
+
+def test_the_large_cases_run_only_if_they_are_named():
+    every = cases.cases("cpu")
+    usual, large = cases.named(every, []), cases.named(every, ["large"])
+    assert usual + large == every
+    assert {"large-resnet18", "large-gpt2", "large-decode"} <= {case.name for case in large}
