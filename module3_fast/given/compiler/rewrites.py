@@ -50,10 +50,16 @@ def _better(node: Node, is_output: bool, costs: Costs) -> Node:
         return wide_sums.rounded_back(node, sums.shared_out(totals, costs) or totals)
     adds_windows = node.kind == "reduce" and not node.start and node.reads and node.previous
     if adds_windows and is_written("window_sums"):
-        reordered = window_sums.with_source_innermost(node, costs.slice_size)
-        return reordered or window_sums.in_slices(node, costs.slice_size)
+        size = _slice_size(node.reads[0].node, costs)
+        return window_sums.with_source_innermost(node, size) or window_sums.in_slices(node, size)
     if node.start and (in_parts := sums.shared_out(node, costs)):
         return in_parts
     if (node.start or node.is_elementwise) and not storage_order.is_copy(node) and not is_output:
         return storage_order.in_source_order(node)
     return node
+
+
+def _slice_size(source: Node, costs: Costs) -> int:
+    """Each slice of a product packs the right factor again, so it should be the larger."""
+    packed = source.reads[1].node.size if source.kind == "matmul" else 0
+    return max(costs.slice_size, 2 * packed)

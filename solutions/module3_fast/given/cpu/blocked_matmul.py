@@ -67,9 +67,9 @@ def _cycles(product: Product) -> dict[str, float]:
     _, rows, inner, columns = product.sizes()
 
     def copying(layout: Layout) -> float:
-        for axis in product.axes().columns[-1:]:
-            run = layout.shape[axis]
-            if layout.strides[axis] == 1 and (run % WIDTH == 0 or run == columns):
+        (merged,) = restricted([layout], product.axes().columns)
+        for run, stride in zip(merged.shape[-1:], merged.strides[-1:]):
+            if stride == 1 and (run % WIDTH == 0 or run == columns):
                 return 0.2  # A vector at a time.
         return 1.2
 
