@@ -7,7 +7,7 @@ Row = dict[str, Any]
 
 HEADING = (
     f"{'case':23}{'peer':14}{'ours, ms':>15}{'peer, ms':>15}{'ratio':>7}"
-    f"{'first call, s':>15}{'peak, MB':>15}"
+    f"{'first call, s':>15}{'peak, MB':>18}"
 )
 
 
@@ -27,7 +27,7 @@ def line(row: Row) -> str:
     ratio = f"{row['seconds'] / row['peer_seconds']:.2f}" if row["peer"] else "-"
     return (
         f"{row['name']:23}{row['peer'] or '-':14}{_time(row, ''):>15}{_time(row, 'peer_'):>15}"
-        f"{ratio:>7}{_pair(row, 'first_call_seconds', 1):>15}{_pair(row, 'peak_bytes', 1e6):>15}"
+        f"{ratio:>7}{_pair(row, 'first_call_seconds', 1):>15}{_pair(row, 'peak_bytes', 1e6):>18}"
     )
 
 

@@ -5,12 +5,14 @@ import math
 import threading
 from collections import namedtuple
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from bowdrill.kernelcheck.compiling import compile_for_real
+from bowdrill.kernelcheck.hardware import Costs, Meter, table
 from bowdrill.kernelcheck.intrinsics import CUDA, checked_copy
 from bowdrill.kernelcheck.memory import Array, GlobalMemory
 from bowdrill.kernelcheck.report import Counts, KernelFault, Line, Point
@@ -27,12 +29,24 @@ class Checker:
     """Launches kernels on NumPy arrays, raises KernelFault at the first fault, and keeps counts.
 
     With `compile`, and NVIDIA's compiler installed, each kernel is also compiled once for real.
+    With `hardware`, which is slower, `lines` gets what each line would cost a GPU.
     """
 
-    def __init__(self, compile: bool = True) -> None:
+    def __init__(self, compile: bool = True, hardware: bool = False) -> None:
         self.counts = Counts()
-        self._compile = compile
+        self.lines: dict[Line, Costs] = {}
+        self._compile, self._hardware = compile, hardware
         self._history: list[tuple[Line, GlobalMemory]] = []
+
+    @property
+    def costs(self) -> Costs:
+        if not self._hardware:
+            raise ValueError("costs are counted only by a Checker(hardware=True)")
+        return sum(self.lines.values(), Costs())
+
+    def report(self) -> str:
+        """Return `lines` as a table."""
+        return table(self.lines)
 
     def launch(self, kernel: Any, grid: Extent, block: Extent, *arguments: Any) -> None:
         """Do what `kernel[grid, block](*arguments)` does on a GPU."""
@@ -43,7 +57,9 @@ class Checker:
         threads = _extent("block", block, LARGEST_BLOCK)
         if math.prod(threads) > MOST_THREADS:
             raise KernelFault("launch", f"a block has at most {MOST_THREADS} threads, not {block}")
-        schedule = Schedule(_extent("grid", grid, LARGEST_GRID), threads, self.counts, definition)
+        meter = Meter(self.lines, definition.file, math.prod(threads)) if self._hardware else None
+        blocks = _extent("grid", grid, LARGEST_GRID)
+        schedule = Schedule(blocks, threads, self.counts, definition, meter)
 
         memories: list[GlobalMemory] = []
         named = inspect.signature(kernel.py_func).bind(*arguments).arguments
@@ -56,7 +72,7 @@ class Checker:
                 if function(*watched) is not None:
                     raise KernelFault("compile", f"the kernel at {definition} returns a value")
 
-        with _one_at_a_time:
+        with _one_at_a_time, meter.following_lines() if meter else nullcontext():
             CUDA.schedule = schedule
             try:
                 schedule.run(body)

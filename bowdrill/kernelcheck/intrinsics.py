@@ -13,12 +13,15 @@ import numpy as np
 from numba import cuda
 
 from bowdrill.course.manifest import PACKAGES
+from bowdrill.kernelcheck.constants import worked_out_size
+from bowdrill.kernelcheck.hardware import WARP
 from bowdrill.kernelcheck.memory import Array, Memory, SharedMemory
 from bowdrill.kernelcheck.report import KernelFault, Line
 from bowdrill.kernelcheck.schedule import Schedule, kernel_frame
 
 MOST_SHARED_BYTES = 48 * 1024
 ATOMICS: dict[str, Any] = {"add": operator.add, "sub": operator.sub, "max": np.fmax, "min": np.fmin}
+SHUFFLES = "shfl_sync", "shfl_up_sync", "shfl_down_sync", "shfl_xor_sync"
 
 
 class Dim3(NamedTuple):
@@ -41,6 +44,8 @@ class Cuda:
     blockIdx = property(lambda self: Dim3(*self.schedule.thread.block))
     blockDim = property(lambda self: Dim3(*self.schedule.block))
     gridDim = property(lambda self: Dim3(*self.schedule.grid))
+    laneid = property(lambda self: self.schedule.number % WARP)
+    warpsize = WARP
 
     def grid(self, ndim: int) -> Any:
         (block, index), sizes = self.schedule.thread, self.schedule.block
@@ -54,6 +59,26 @@ class Cuda:
 
     def syncthreads(self) -> None:
         self.schedule.barrier()
+
+    def shfl_sync(self, mask: int, value: Any, lane: int) -> Any:
+        return self._shuffle(mask, value, lane % WARP)
+
+    def shfl_up_sync(self, mask: int, value: Any, delta: int) -> Any:
+        return self._shuffle(mask, value, self.laneid - delta)
+
+    def shfl_down_sync(self, mask: int, value: Any, delta: int) -> Any:
+        return self._shuffle(mask, value, self.laneid + delta)
+
+    def shfl_xor_sync(self, mask: int, value: Any, bits: int) -> Any:
+        return self._shuffle(mask, value, self.laneid ^ bits)
+
+    def _shuffle(self, mask: int, value: Any, source: int) -> Any:
+        """A lane that asks beyond the ends of the warp gets its own value."""
+        if isinstance(value, bool | np.bool_) or not isinstance(value, int | float | np.number):
+            problem = f"a shuffle moves one number, and not a {type(value).__name__}"
+            raise KernelFault("compile", problem, self.schedule.event("tries to"))
+        lane = int(source) if 0 <= source < WARP else self.laneid
+        return self.schedule.shuffle(int(mask), value, lane)
 
     def fma(self, a: Any, b: Any, c: Any) -> Any:
         return a * b + c
@@ -82,6 +107,11 @@ class Cuda:
         return arrays[site]
 
     def _declare(self, kind: type[Memory], shape: Any, dtype: Any) -> Array:
+        frame = kernel_frame()
+        if self.schedule.meter and (size := worked_out_size(frame.f_code, frame.f_lasti)):
+            problem = f"a GPU needs a constant for an array's size, and `{size}` is not one"
+            advice = "Work it out outside the kernel, and give it a name."
+            raise KernelFault("compile", problem, self.schedule.event("uses it"), advice=advice)
         target = self.schedule.event("").line.text.partition("=")[0].strip()
         data = np.empty(shape, getattr(dtype, "name", dtype))  # Numba's types have NumPy's names.
         return Array(kind(target if target.isidentifier() else "array", data, self.schedule))
@@ -100,7 +130,7 @@ _STAND_INS = [
     *((getattr(math, name), getattr(MATH, name)) for name in (*_AS_NUMPY, "pow")),
     *(
         (getattr(cuda, name, cuda), getattr(CUDA, name))
-        for name in ("grid", "gridsize", "syncthreads", "shared", "local", "atomic")
+        for name in ("grid", "gridsize", "syncthreads", "shared", "local", "atomic", *SHUFFLES)
     ),
 ]
 

@@ -47,12 +47,17 @@ class GlobalMemory(Memory):
 
     Only a thread's own sequence or a barrier of one block orders them. For each element it is
     enough to keep the last write, and the earliest read and atomic that no barrier has settled.
+    A thread may go on after a shuffle, and write what it was the first to read or to update. So
+    those of one other thread are kept as well.
     """
+
+    is_shared = False
 
     def __init__(self, name: str, data: np.ndarray, schedule: Schedule) -> None:
         super().__init__(name, data, schedule)
         self.reads: dict[int, Event] = {}
         self.updates: dict[int, Event] = {}
+        self.seconds: dict[int, dict[int, Event]] = {id(self.reads): {}, id(self.updates): {}}
 
     def read(self, at: int) -> Any:
         self.schedule.counts.reads += 1
@@ -74,11 +79,17 @@ class GlobalMemory(Memory):
     def _access(self, at: int, verb: str, log: dict[int, Event], *rivals: dict[int, Event]) -> None:
         now = self.schedule
         now.accesses += 1
+        if now.meter:
+            now.meter.access(self, at, self.is_shared)
         for rival in rivals:
             if at in rival:
-                turn = rival[at].turn
-                if turn != now.turn and not now.block_began <= turn < now.round_began:
-                    raise self._race(at, rival[at], now.event(verb))
+                event = rival[at]
+                if event.turn == now.turn:
+                    event = self.seconds.get(id(rival), {}).get(at, event)
+                if event.turn != now.turn and not now.block_began <= event.turn < now.round_began:
+                    raise self._race(at, event, now.event(verb))
+        if at in log and now.round_began <= log[at].turn != now.turn:
+            log = self.seconds[id(log)]
         if at not in log or now.block_began <= log[at].turn < now.round_began:
             log[at] = now.event(verb)
 
@@ -93,6 +104,8 @@ class GlobalMemory(Memory):
 
 
 class SharedMemory(GlobalMemory):
+    is_shared = True
+
     def read(self, at: int) -> Any:
         self.schedule.counts.shared_reads += 1
         self._require_written(at)

@@ -48,7 +48,8 @@ class Event(NamedTuple):
 class KernelFault(AssertionError):
     """A mistake in a kernel.
 
-    `kind` is "race", "barrier", "uninitialised", "index", "unwritten", "launch" or "compile".
+    `kind` is "race", "barrier", "warp", "uninitialised", "index", "unwritten", "launch" or
+    "compile".
     """
 
     def __init__(
@@ -71,6 +72,7 @@ class Counts:
     atomics: int = 0
     shared_reads: int = 0
     shared_writes: int = 0
-    # The accesses, global or shared, that must follow one another, however many cores there are:
+    barriers: int = 0  # Each counts once for each block.
+    # The accesses and shuffles that must follow one another, however many cores there are:
     # those of the busiest thread between each two barriers, in the slowest block of each launch.
     depth: int = 0

@@ -3,7 +3,7 @@
 They return a `Picture`: end a notebook's cell with it, or call its `savefig`.
 """
 
-from bowdrill.pictures.accesses import threads
+from bowdrill.pictures.accesses import threads, warps
 from bowdrill.pictures.borders import boundary, survey
 from bowdrill.pictures.canvas import Picture, blank
 from bowdrill.pictures.cells import attention, grids, images
@@ -30,4 +30,5 @@ __all__ = [
     "storage",
     "survey",
     "threads",
+    "warps",
 ]

@@ -1,11 +1,11 @@
-"""Which thread touches which cell, as the kernel checker sees it."""
+"""Which thread touches which cell, and at what cost, as the kernel checker sees it."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from bowdrill.pictures.canvas import Picture
+from bowdrill.pictures.canvas import Picture, blank
 from bowdrill.pictures.cells import grids
 
 
@@ -52,6 +52,29 @@ def threads(title: str, run: Callable[[Any], object], **arrays: np.ndarray) -> P
         groups[caption] = np.reshape(colours, array.shape)
     wide = sum(array.shape[-1] for array in arrays.values()) > 14 or len(tables) > 2
     return grids(title, tables, groups=groups, stacked=wide)
+
+
+def warps(title: str, run: Callable[[Any], object]) -> Picture:
+    """Call `run(launch)`, and draw what each line of its kernels would cost a GPU."""
+    from bowdrill.kernelcheck import Checker
+
+    checker = Checker(compile=False, hardware=True)
+    run(checker.launch)
+    lines = sorted(checker.lines.items())
+    picture, panels = blank(title, 1, 4, height=1.5 + 0.4 * len(lines), sharey=True)
+    places = range(len(lines))
+    for axes, cost in zip(panels, ("transactions", "conflicts", "divergences", "shuffles")):
+        counts = [getattr(costs, cost) for _, costs in lines]
+        axes.bar_label(axes.barh(places, counts), padding=2, fontsize=8)
+        axes.set(xticks=[], xlim=(0, 1.5 * max([1, *counts])))
+        axes.set_title(cost, fontsize=9)
+    fewest = [costs.fewest_transactions for _, costs in lines]
+    panels[0].barh(places, fewest, height=0.3, label="the fewest that could do")
+    texts = [f"{line.number}: {line.text[:36]}" for line, _ in lines]
+    panels[0].set_yticks(places, texts, fontsize=7, family="monospace", parse_math=False)
+    panels[0].invert_yaxis()
+    picture.legend(fontsize=8, loc="outside lower center", frameon=False)
+    return picture
 
 
 def _count(point: tuple[int, int, int], extent: Any) -> int:

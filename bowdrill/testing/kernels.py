@@ -41,6 +41,15 @@ def at_most(count: int, limit: float, what: str, advice: str) -> None:
         raise AssertionError(f"{what}: {count:,}, where {int(limit):,} is enough. {advice}")
 
 
+def at_most_on_a_warp(checker: Checker, cost: str, limit: float, advice: str) -> None:
+    """Like `at_most`, for one of the hardware's costs. It names the line with the most."""
+    __tracebackhide__ = True
+    if checker.lines:
+        line, worst = max(checker.lines.items(), key=lambda item: getattr(item[1], cost))
+        advice += f"\n{getattr(worst, cost):,} are at {line}\n    {line.text}"
+    at_most(getattr(checker.costs, cost), limit, cost, advice)
+
+
 def small_numbers(shape: tuple[int, ...], dtype: str = "float64", seed: int = 1) -> np.ndarray:
     """Return whole numbers so small that long sums of their products are exact, in any order."""
     return np.random.default_rng(seed).integers(-9, 10, shape).astype(dtype)

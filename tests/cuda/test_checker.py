@@ -271,9 +271,9 @@ def test_an_ordinary_error_names_its_thread():
     def kernel():
         cuda.syncthreads()
         if cuda.grid(1) == 6:
-            cuda.shfl_sync(0, 0, 0)
+            cuda.ballot_sync(0, 0)
 
-    with pytest.raises(AttributeError, match="(?s)no cuda.shfl_sync.*thread 2 of block 1"):
+    with pytest.raises(AttributeError, match="(?s)no cuda.ballot_sync.*thread 2 of block 1"):
         launch(kernel, 2, 4)
 
 

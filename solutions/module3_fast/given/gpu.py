@@ -19,6 +19,8 @@ DeviceFunction = Any  # A function under @cuda.jit(device=True), which kernels m
 Number = Any  # A NumPy scalar type, such as np.float32: `number(0)` is a zero of that type.
 
 THREADS = 256  # In a block, unless a task says otherwise.
+WARP = 32  # Threads that run each instruction together. Each is one of its *lanes*.
+WARPS, EVERY_LANE = THREADS // WARP, 0xFFFFFFFF
 
 
 def blocks_for(size: int, each: int) -> int:
