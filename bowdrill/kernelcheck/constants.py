@@ -11,7 +11,10 @@ from types import CodeType
 def worked_out_size(code: CodeType, offset: int) -> str | None:
     """Return the text of a size, in the call at this place, that is surely not a constant."""
     line, end, _, column = next(islice(code.co_positions(), offset // 2, None))
-    module = ast.parse("".join(linecache.getlines(code.co_filename)))
+    try:
+        module = ast.parse("".join(linecache.getlines(code.co_filename)))
+    except SyntaxError:  # A notebook's cell may hold more than Python.
+        return None
     calls = (node for node in ast.walk(module) if isinstance(node, ast.Call))
     call = next(
         (one for one in calls if (one.end_lineno, one.end_col_offset) == (end, column)), None
@@ -24,7 +27,7 @@ def worked_out_size(code: CodeType, offset: int) -> str | None:
         target.id: node.value
         for function in around[-1:]
         for node in ast.walk(function)
-        if isinstance(node, ast.Assign)
+        if isinstance(node, ast.Assign) and node.lineno < line
         for target in node.targets
         if isinstance(target, ast.Name)
     }
@@ -33,7 +36,7 @@ def worked_out_size(code: CodeType, offset: int) -> str | None:
         if isinstance(size, ast.Tuple):
             return next(filter(None, map(fault, size.elts)), None)
         if isinstance(size, ast.Name) and size.id in assigned:
-            return fault(assigned[size.id])
+            return fault(assigned.pop(size.id))
         text, has_names = ast.unparse(size), any(isinstance(x, ast.Name) for x in ast.walk(size))
         is_arithmetic = isinstance(size, ast.BinOp) and has_names  # Python folds plain numbers.
         return text if is_arithmetic or "blockDim" in text or ".shape" in text else None

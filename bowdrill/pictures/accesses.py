@@ -70,8 +70,8 @@ def warps(title: str, run: Callable[[Any], object]) -> Picture:
         axes.set_title(cost, fontsize=9)
     fewest = [costs.fewest_transactions for _, costs in lines]
     panels[0].barh(places, fewest, height=0.3, label="the fewest that could do")
-    texts = [f"{line.number}: {line.text[:36]}" for line, _ in lines]
-    panels[0].set_yticks(places, texts, fontsize=7, family="monospace", parse_math=False)
+    # Only numbers: on the site, the lines' text would be the reference's solution.
+    panels[0].set_yticks(places, [f"line {line.number}" for line, _ in lines])
     panels[0].invert_yaxis()
     picture.legend(fontsize=8, loc="outside lower center", frameon=False)
     return picture

@@ -63,5 +63,5 @@ def softmax_rows(launch: Launch, out: np.ndarray, x: np.ndarray, width: int) -> 
     >>> out.tolist()
     [0.5, 0.5, 0.0, 1.0]
     """
-    kernel, lowest = softmax_kernel(x.dtype.type), np.finfo(x.dtype).min
-    launch(kernel, x.size // width, THREADS, out, x, width, lowest)
+    number: Number = x.dtype.type
+    launch(softmax_kernel(number), x.size // width, THREADS, out, x, width, np.finfo(number).min)

@@ -57,4 +57,5 @@ def transpose(launch: Launch, out: np.ndarray, x: np.ndarray, rows: int, columns
     [0.0, 3.0, 1.0, 4.0, 2.0, 5.0]
     """
     tiles = blocks_for(rows, TILE) * blocks_for(columns, TILE)
-    launch(transpose_kernel(out.dtype.type), tiles, (TILE, BAND), out, x, rows, columns)
+    number: Number = out.dtype.type
+    launch(transpose_kernel(number), tiles, (TILE, BAND), out, x, rows, columns)

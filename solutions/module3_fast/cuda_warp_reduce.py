@@ -90,5 +90,5 @@ def fold_runs(
     >>> set(out.tolist())
     {256.0}
     """
-    number = x.dtype.type
+    number: Number = x.dtype.type
     launch(_kernel(operator, number), 1, THREADS, out, x, x.size // THREADS, number(start))

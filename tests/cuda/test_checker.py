@@ -236,7 +236,7 @@ def test_a_correct_kernel_passes_and_is_counted():
     assert (out == x.T).all() and total[0] == 6
     assert vars(counts) == {
         **{"launches": 1, "threads": 6, "reads": 6, "writes": 6, "atomics": 6},
-        **{"shared_reads": 12, "shared_writes": 6, "depth": 2 + 4},
+        **{"shared_reads": 12, "shared_writes": 6, "barriers": 1, "depth": 2 + 4},
     }
 
 
