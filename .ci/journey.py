@@ -215,7 +215,8 @@ def test_demo():
 def test_check(tmp_path):
     drill(paths.PROJECT, "new", "--solved", tmp_path / "all done")
     cannot_run = ["render-c"] if compiler.trouble() else []
-    printed = drill(tmp_path / "all done", "check", "all", "--json", status=len(cannot_run))
+    cannot_run += ["shared-folds"] if cannot_run or sys.platform == "win32" else []
+    printed = drill(tmp_path / "all done", "check", "all", "--json", status=int(bool(cannot_run)))
     tasks = json.loads(printed)["tasks"]
     others = {task["name"]: task["status"] for task in tasks if task["status"] != "passed"}
     messages = "\n".join(task["message"] for task in tasks if task["name"] in others)

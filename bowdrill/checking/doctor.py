@@ -72,7 +72,11 @@ def c_compiler() -> Finding:
     from bowdrill.hostgpu import compiler
 
     if trouble := compiler.trouble():
-        return Finding("note", f"{trouble}, so the task render-c is skipped", compiler.advice())
+        return Finding(
+            "note",
+            f"{trouble}, so the tasks render-c and shared-folds are skipped",
+            compiler.advice(),
+        )
     return Finding("ok", f"{quote(*compiler.find())} builds a library that loads")
 
 

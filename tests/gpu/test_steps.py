@@ -93,7 +93,7 @@ def test_each_tiling_finishes_with_the_statements(
     layer = torch.jit(lambda a, b, c: (a @ b + c).relu())
     found = layer(*(torch.tensor(x, device="hip") for x in (a, b, c)))
     expect(found, np.maximum(a @ b + c, 0), rtol=0, atol=0)
-    (product,) = [source for source in sources if "__syncthreads" in source]
+    (product,) = [source for source in sources if "EACH = " in source]
     assert f"EACH = {each}," in product
     assert (len(sources) > 1) == is_split, "a second kernel adds up the parts"
     assert ("?" in product.split("product =")[1]) != is_split, "relu should be in the epilogue"

@@ -61,7 +61,7 @@ def expect_compile(target, sources):
 @pytest.mark.parametrize("target", ["sm_90", "gfx90a"], indirect=True)
 def test_the_demo_s_kernels_compile(target, unbuilt):
     train("demo", 50, "hip", torch.jit, steps=3)
-    assert sum("__syncthreads" in source for source in set(unbuilt)) >= 6
+    assert sum("EACH = " in source for source in set(unbuilt)) >= 6
     expect_compile(target, unbuilt)
 
 

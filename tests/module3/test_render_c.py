@@ -10,57 +10,21 @@ from hypothesis import strategies as st
 
 from bowdrill.hostgpu.compiler import HostKernel, compile_for_host, lack
 from bowdrill.testing import expect
-from bowdrill.testing.views import GUARD, numbers, positions, stored
+from bowdrill.testing.generated import LARGER, PLUS, REAL, A, B, Memory, blank, folding, nest_of
+from bowdrill.testing.views import numbers, stored
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import constant, expr
 from module2_tensors.layout import Layout
 from module3_fast.given.cpu_text import arguments
 from module3_fast.given.gpu_text import function_source
 from module3_fast.given.graph import input_number
-from module3_fast.given.nest import Lookup, Nest, Operand
+from module3_fast.given.nest import Lookup, Nest
 from module3_fast.render_c import render, statements, unravel
 
 pytestmark = pytest.mark.skipif(bool(lack()), reason=lack())
 
-REAL = DType.float32
-A, B = input_number(0, REAL), input_number(1, REAL)
-PLUS = expr("add", REAL, A, B)
-LARGER = expr("where", REAL, expr("lt", DType.bool, A, B), B, A)
 BLOCK = 8
 SIZES = st.tuples(*[st.integers(2, 5)] * 3)
-
-
-class Memory:
-    """Some values in a layout, with so many guards round them that a stray thread does no harm."""
-
-    def __init__(self, values, layout=None):
-        values = np.asarray(values)
-        layout = layout or stored(values.shape)
-        self.flat = np.full(20_000, GUARD).astype(values.dtype)
-        self.at = positions(layout) + 10_000
-        self.flat[self.at] = values
-        self.before, self.values = self.flat.copy(), self.flat[self.at]
-        self.operand = Operand(self.flat[10_000:].ctypes.data, DType(values.dtype.name), layout)
-
-    def expect_holds(self, values, why):
-        __tracebackhide__ = True
-        expect(self.flat[self.at], np.broadcast_to(values, self.at.shape), why)
-        stray = np.setdiff1d(np.flatnonzero(self.flat != self.before), self.at) - 10_000
-        expect(stray.tolist(), [], "these positions, outside the result, were written")
-
-
-def blank(shape, layout=None):
-    return Memory(np.full(shape, 1000, "float32"), layout)
-
-
-def folding(shape, axes):
-    """Return a layout with stride 0 on these axes."""
-    strides = stored(tuple(1 if n in axes else size for n, size in enumerate(shape))).strides
-    return Layout(shape, tuple(0 if n in axes else stride for n, stride in enumerate(strides)))
-
-
-def nest_of(memories, *stores, **fields):
-    return Nest(tuple(memory.operand for memory in memories), stores, **fields)
 
 
 @cache

@@ -47,9 +47,10 @@ REPEAT(i, EACH) REPEAT(j, EACH) {{
     if (row < rows && column < columns) {{ {finish} }}
 }}"""
 SHORT_SUMS = {"totals": "", "carry": "", "product": "sums[i][j]"}
-# A long sum is moved into a float64 now and then. `volatile` keeps those out of the registers.
+# A long sum is moved into a second total now and then.
+# `volatile` keeps those out of the registers.
 LONG_SUMS = {
-    "totals": "volatile float64 totals[EACH][EACH] = {0};",
+    "totals": "volatile Total totals[EACH][EACH] = {0};",
     "carry": f"""if (done % {LONGEST_SUM} == {LONGEST_SUM} - 16)
         REPEAT(i, EACH) REPEAT(j, EACH) {{
             totals[i][j] = totals[i][j] + sums[i][j]; sums[i][j] = 0;
@@ -84,6 +85,8 @@ def render_matmul(nest: Nest) -> tuple[Nest, int, list[str]]:
         walk = "d = e % 16, t = e / 16" if along_k else "t = e % TILE, d = e / TILE"
         parts |= {name: element(nest, n), f"{name}_walk": walk}
     parts |= LONG_SUMS if is_too_long(sizes.inner, dtype) else SHORT_SUMS
+    total = dtype.accumulator if is_too_long(sizes.inner // LONGEST_SUM, dtype) else dtype
+    parts["totals"] = parts["totals"].replace("Total", total)
     finish, fma = " ".join(statements(nest)), "fmaf" if dtype == "float32" else "fma"
     body = MATMUL.format(each=each, dtype=dtype, fma=fma, finish=finish, **parts)
     return nest, blocks, body.splitlines()

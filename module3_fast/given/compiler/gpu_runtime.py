@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from ctypes import c_int64
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,20 +18,29 @@ from module3_fast.given.compiler.program import Program
 from module3_fast.given.compiler.runtime import Costs, Runtime
 from module3_fast.given.drivers import memory as gpu_memory
 from module3_fast.given.nest import Nest
+from module3_fast.given.written import is_written
 from module3_fast.render_c import render
 
 
 def plan(nest: Nest) -> tuple[str, Sequence[int], Sequence[int], list[c_int64]]:
     """Return a nest's source, and the grid, block and parameters with which to launch it."""
+    sharing = None
     if nest.factors:
         nest, blocks, body = gpu_products.render_matmul(nest)
     else:  # The axes go in the result's order in memory, unless an input moves along more of them.
         leader = max(nest.layouts[::-1], key=lambda layout: np.count_nonzero(layout.strides))
         nest = nest.with_layouts(loops.in_memory_order([leader, *nest.layouts])[1:])
-        results = leader.size // math.prod(nest.shape[axis] for axis in nest.folded)
-        blocks, body = math.ceil(results / gpu_text.THREADS), render(nest)
-    words = [c_int64(word) for word in index_text.arguments(nest)]
-    return gpu_text.function_source(nest, body), (blocks, 1, 1), (gpu_text.THREADS, 1, 1), words
+        threads = leader.size // math.prod(nest.shape[axis] for axis in nest.folded)
+        if nest.start and is_written("shared_folds"):
+            folds = import_module("module3_fast.shared_folds")
+            sharing, body = folds.choose_sharing(nest), folds.render_shared(nest)
+            threads *= sharing.sharers
+        else:
+            body = render(nest)
+        blocks = math.ceil(threads / gpu_text.THREADS)
+    words = [c_int64(word) for word in (*index_text.arguments(nest), *(sharing or ()))]
+    source = gpu_text.function_source(nest, body, sharing)
+    return source, (blocks, 1, 1), (gpu_text.THREADS, 1, 1), words
 
 
 @cache
@@ -46,6 +56,7 @@ class GpuRuntime(Runtime):
         # Tiles are square, and are loaded along whichever axis a factor is stored.
         uses_worth_a_transpose=math.inf,
         is_quicker_flipped=lambda product: False,
+        widens_long_sums=False,
     )
 
     def __init__(self, driver: gpu_memory.Driver) -> None:

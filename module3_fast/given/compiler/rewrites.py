@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
+from module0_operators.given.expression import constant
 from module3_fast import product_order, storage_order, wide_sums, window_sums
 from module3_fast.given.compiler import sums
 from module3_fast.given.compiler.runtime import Costs
-from module3_fast.given.graph import Node
+from module3_fast.given.graph import Node, input_number, sum_of_two
 from module3_fast.given.loops import Product
 from module3_fast.given.written import is_written
 from module3_fast.simplify import live_nodes, with_sources
@@ -45,8 +46,9 @@ def _better_product(node: Node, uses_of_right_factor: int, costs: Costs) -> Node
 
 def _better(node: Node, is_output: bool, costs: Costs) -> Node:
     """Apply the first rewrite that fits a node other than a matmul."""
-    if wide_sums.would_drift(node):
+    if wide_sums.would_drift(node) and (costs.widens_long_sums or not node.start):
         totals = wide_sums.wide_totals(node)
+        totals = totals if costs.widens_long_sums else _as_narrow_as(node, totals)
         return wide_sums.rounded_back(node, sums.shared_out(totals, costs) or totals)
     adds_windows = node.kind == "reduce" and not node.start and node.reads and node.previous
     if adds_windows and is_written("window_sums"):
@@ -57,6 +59,13 @@ def _better(node: Node, is_output: bool, costs: Costs) -> Node:
     if (node.start or node.is_elementwise) and not storage_order.is_copy(node) and not is_output:
         return storage_order.in_source_order(node)
     return node
+
+
+def _as_narrow_as(node: Node, totals: Node) -> Node:
+    """Return a sum's own totals, from 0, but in its own dtype."""
+    dtype, term = node.dtype, node.formula or input_number(0, node.dtype)
+    combine, start = sum_of_two(dtype), constant(0, dtype)
+    return replace(totals, dtype=dtype, formula=term, combine=combine, start=start)
 
 
 def _slice_size(source: Node, costs: Costs) -> int:

@@ -22,6 +22,7 @@ class Costs(NamedTuple):
     slice_size: int  # How many results of a product to make at a time, if they are used at once.
     uses_worth_a_transpose: float  # How many products must share a factor, to pay for a copy.
     is_quicker_flipped: Callable[[Product], bool]  # Whether to exchange a product's factors.
+    widens_long_sums: bool = True  # If not, its own reductions keep a long sum from drifting.
 
 
 class Relocatable(Protocol):

@@ -4,7 +4,9 @@ Where C and the CPU back end would disagree, the CPU's meaning is spelled out: i
 divide downwards, and a float that no integer can hold becomes the lowest one.
 """
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import FUNCTIONS, Expr, steps
@@ -24,6 +26,7 @@ typedef unsigned long long word;
 #define add_bool(place, x) if (x) *(place) = true
 #define thread ((int64)blockIdx.x * blockDim.x + threadIdx.x)"""
 THREADS = 256  # In a block.
+MOST_TERMS = 1024  # That one thread may add to a float32 total.
 
 # Each step, with {0}, {1}... for its arguments. {f} ends the name of a function on float32.
 FORMS = {
@@ -52,6 +55,13 @@ INTEGER_FORMS = FORMS | {
 }
 
 
+class Sharing(NamedTuple):
+    """How many threads of a block share each fold, and how far apart those are."""
+
+    sharers: int
+    spacing: int
+
+
 def c_lines(formulas: Sequence[Expr], inputs: Sequence[str]) -> tuple[list[str], list[str]]:
     """Return one declaration for each step, and the variables that end up holding the formulas."""
     names = {step: f"v{n}" for n, step in enumerate(steps(formulas))}
@@ -75,23 +85,26 @@ def count(axes: Sequence[int]) -> str:
     return " * ".join(f"n{axis}" for axis in axes) or "1"
 
 
-def _combining(combine: Expr) -> list[str]:
-    """Define `Total` and `combine`. One thread's long sum would drift, but for the accumulator."""
+def _combining(combine: Expr, terms: int) -> list[str]:
+    """Define `Total` and `combine`. If one thread has too many terms, `Total` is wider."""
+    dtype = DType(combine.dtype)
     work, (result,) = c_lines([combine], ["a", "b"])
     body = " ".join(work).replace(combine.dtype, "Total")
     return [
-        f"typedef {DType(combine.dtype).accumulator} Total;",
+        f"typedef {dtype.accumulator if terms > MOST_TERMS else dtype} Total;",
         f"__device__ Total combine(Total a, Total b) {{ {body} return {result}; }}",
     ]
 
 
-def function_source(nest: Nest, body: list[str]) -> str:
-    """Return a whole program, whose function `kernel` has this body."""
+def function_source(nest: Nest, body: list[str], sharing: Sharing | None = None) -> str:
+    """Return a whole program, whose `kernel` has this body. A sharing is its last parameters."""
     lines = [*TYPES, PRELUDE]
     if nest.start and nest.combine:
-        lines += _combining(nest.combine)
+        terms = math.prod(nest.shape[axis] for axis in nest.folded)
+        lines += _combining(nest.combine, math.ceil(terms / sharing.sharers) if sharing else terms)
     pointers = [f"{operand.dtype} *__restrict__ p{n}" for n, operand in enumerate(nest.operands)]
     numbers = [f"int64 {name}" for name in index_text.parameters(nest)]
+    numbers += [f"int64 {name}" for name in Sharing._fields if sharing]
     lines += [f'extern "C" __global__ void __launch_bounds__({THREADS}, 2)']  # Room for 2 blocks.
     lines += [f"kernel({', '.join(pointers + numbers)}) {{", *indented(body), "}\n"]
     return "\n".join(lines)

@@ -43,6 +43,7 @@ ASKED_FOR = {
     "render_numba": {"inside_loops", "render"},
     "jit": {"run_step"},
     "render_c": {"unravel", "statements", "render"},
+    "shared_folds": {"choose_sharing", "render_shared"},
 }
 
 
