@@ -89,6 +89,13 @@ def test_a_row_that_a_finite_mask_drowns_has_the_gradient_of_its_plain_average()
     np.testing.assert_allclose(value.grad.numpy(), 16 / 128, rtol=1e-5)
 
 
+@pytest.mark.parametrize(("heads", "mask"), [(3, (20, 130)), (2, (20, 7))])
+def test_shapes_that_do_not_fit_are_named(heads, mask):
+    query, key = bowdrill.ones(2, 20, 4), bowdrill.ones(heads, 130, 4)
+    with pytest.raises(RuntimeError, match=r"attention: the shapes \(2, 20, 4\)"):
+        bowdrill.nn.functional.scaled_dot_product_attention(query, key, key, bowdrill.ones(mask))
+
+
 def test_a_transformer_layer_uses_the_tiles(tiled_calls):
     layers = {f: f.nn.TransformerEncoderLayer(8, 2, 16, dropout=0.0) for f in (bowdrill, torch)}
     copy_weights(layers[bowdrill], layers[torch], torch)

@@ -6,6 +6,7 @@ from module0_operators.given.dtypes import DType
 from module2_tensors import recording
 from module2_tensors.broadcasting import broadcast_shapes
 from module2_tensors.given import compute
+from module2_tensors.given.errors import ShapeError
 from module2_tensors.given.joining import cat
 from module2_tensors.given.launching import launch
 from module2_tensors.given.tensor import Tensor
@@ -39,11 +40,17 @@ def attention(
     """Return `softmax(query @ key.mT + mask) @ value`, in memory that grows as the lengths do."""
     heads = import_module("module3_fast.given.cpu.heads")
     masks = [] if mask is None else [mask.detach()]
-    batch = broadcast_shapes(*(x.shape[:-2] for x in (query, key, value, *masks)))
+    pairs = query.shape[-2], key.shape[-2]
+    scores = [(*x.shape[:-2], *pairs) for x in (query, key, value)]
+    try:
+        batch = broadcast_shapes(*scores, *(x.shape for x in masks))[:-2]
+    except ValueError:
+        shapes = ", ".join(str(x.shape) for x in (query, key, value, *masks))
+        raise ShapeError(f"attention: the shapes {shapes} do not fit together") from None
     # Each head is read many times over, and stays in a cache only if it lies in one piece.
     inputs = [x.contiguous().expand(*batch, *x.shape[-2:]) for x in (query, key, value)]
     saved = [x.detach() for x in inputs]
-    saved += [x.expand(*batch, query.shape[-2], key.shape[-2]) for x in masks]
+    saved += [x.expand(*batch, *pairs) for x in masks]
     out, notes = (_new(*batch, query.shape[-2], width) for width in (value.shape[-1], 2))
     launch(heads.FORWARD, is_causal, writes=[out, notes], reads=saved)
     answers = out.detach()
