@@ -95,7 +95,7 @@ def test_a_long_thin_product_is_cut_into_stages(shapes):
 def test_a_convolution_s_gradient_is_made_a_slice_at_a_time(batch, stride, monkeypatch):
     monkeypatch.setattr(Interpreter, "costs", Interpreter.costs._replace(slice_size=80))
     random = np.random.default_rng(0)
-    x, weight = (random.normal(size=shape) for shape in [(batch, 2, 7, 7), (4, 2, 3, 3)])
+    x, weight = (random.normal(size=shape) for shape in [(batch, 2, 7, 7), (2, 2, 3, 3)])
 
     def gradient(x, weight):
         x = x.detach().requires_grad_()

@@ -65,9 +65,9 @@ def test_results_that_differ_are_not_timed(monkeypatch):
 
 
 def test_a_deep_network_must_take_the_same_first_step():
-    losses = list(np.array([2.0, 1.9, 0.0100, 0.0050]))
-    assert timing.agree_at_first([*losses[:2], 0.0101, 0.0051], losses)
-    assert not timing.agree_at_first([2.0, 1.91, *losses[2:]], losses)
+    losses = np.array([2.0, 1.9, 0.0100, 0.0050])
+    assert timing.agree_at_first(losses * [1, 1, 1.01, 1.01], losses)
+    assert not timing.agree_at_first(losses * [1, 1.01, 1, 1], losses)
 
 
 def test_the_large_cases_run_only_if_they_are_named():

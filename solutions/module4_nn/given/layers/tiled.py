@@ -13,6 +13,8 @@ from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import contiguous
 from module3_fast.given.devices import has_tiled_attention
 
+__all__: list[str] = []  # None of this is PyTorch's API.
+
 # With fewer queries most lanes would be padding. With fewer keys, the square fits a cache anyway.
 FEWEST_QUERIES, FEWEST_KEYS = 16, 128
 
