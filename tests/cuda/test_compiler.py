@@ -16,6 +16,7 @@ from bowdrill import paths
 from bowdrill.kernelcheck import KernelFault, launch
 from bowdrill.kernelcheck.backend import HostDriver
 from bowdrill.testing.conformance import _choose, _function, _integer_function, _seven
+from bowdrill.testing.kernels import plus
 from module0_operators import arithmetic
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import randomness
@@ -24,6 +25,9 @@ from module2_tensors.given.creation import tensor, zeros
 from module2_tensors.given.devices import use_backend
 from module2_tensors.given.view import View
 from module2_tensors.layout import contiguous
+from module3_fast.cuda_softmax import softmax_rows
+from module3_fast.cuda_transpose import transpose
+from module3_fast.cuda_warp_reduce import fold_runs
 from module3_fast.given.cuda import compiler as cuda_compiler
 from module3_fast.given.cuda.backend import CudaBackend
 from module3_fast.given.cuda.launcher import flatten
@@ -125,6 +129,23 @@ def test_a_kernel_compiles_and_takes_the_parameters_that_a_launch_passes(name, c
         if name in KERNELS:
             assert ".f64" not in ptx, "float32 work has been widened"
             assert ".local" not in ptx, "a local array is in memory, and not in registers"
+
+
+@needs_compiler
+@pytest.mark.parametrize("capability", [(7, 5), (9, 0)], ids=str)
+def test_the_kernels_for_warps_compile_and_stay_in_float32(capability):
+    compiled, (out, x) = [], np.zeros((2, 256), "float32")
+
+    def compile_only(kernel, grid, block, *arguments):
+        compiled.append(cuda_compiler.to_ptx(kernel, arguments, capability))
+
+    transpose(compile_only, out, x, 16, 16)
+    fold_runs(compile_only, plus, 0, out, x)
+    softmax_rows(compile_only, out, x, 16)
+    assert ["shfl.sync" in ptx for ptx in compiled] == [False, True, True]
+    for ptx in compiled:
+        assert cuda_compiler.to_cubin(ptx, capability).startswith(b"\x7fELF")
+        assert ".f64" not in ptx
 
 
 @needs_compiler
