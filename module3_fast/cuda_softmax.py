@@ -37,7 +37,8 @@ def softmax_kernel(number: Number) -> Kernel:
 
         Read each element at most twice, write it once, and waste no transaction. A row may be far
         longer or shorter than THREADS. A score may be huge, or -inf. `lowest` is the lowest finite
-        number. Make each constant a `number`, or a GPU will do the sums in float64.
+        number. Make each constant a `number`, or a GPU will do the sums in float64: the checker
+        cannot see that mistake.
         """
         raise NotImplementedError("kernel")
 

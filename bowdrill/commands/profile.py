@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from bowdrill.commands import run as running
+from bowdrill.console import command
 from bowdrill.course import manifest
 from bowdrill.errors import UsageError
 from bowdrill.recipes.support import runs
@@ -31,7 +32,12 @@ def run(arguments: argparse.Namespace) -> int:
         raise manifest.not_released(3)
     running.prepare(arguments)
     from bowdrill.profiling import machine, profiled, report
+    from module3_fast.given.devices import CPU_KERNELS
+    from module3_fast.given.written import is_written
 
+    if not is_written(*CPU_KERNELS):
+        advice = command("borrow", "--for", "bottleneck")
+        print(f"Without module 3's CPU kernels this will be very slow: {advice}", file=sys.stderr)
     began = time.perf_counter()
     screen = sys.stderr if arguments.json else sys.stdout
     with profiled() as ledger, contextlib.redirect_stdout(screen):

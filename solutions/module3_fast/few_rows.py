@@ -24,7 +24,7 @@ def dot_products(
     """Multiply, when both factors are neighbours along the inner axis, as in `x @ weight.T`.
 
     Overwrite `block[i * len(columns) + j]` with the sum, for k up to `depth`, of
-    `left[rows[i] + k] * right[columns[j] + k]`. Do all but the last few terms with vectors. A cache
+    `left[rows[i] + k] * right[columns[j] + k]`. Do all but the last few terms with `fma`. A cache
     holds only some eight columns, and none may be fetched twice. Each vector that you load from
     `left` must serve at least two columns, or loads and not multipliers will set the pace.
 
@@ -66,7 +66,7 @@ def weighted_rows(
 
     Overwrite `block[i * width + j]` with the sum over k of
     `left[rows[i] + left_inner[k]] * right[right_inner[k] + j]`. Do all but the last few columns
-    with vectors. Finish with each row of `right` before going far into the next: a cache holds only
+    with `fma`. Finish with each row of `right` before going far into the next: a cache holds only
     some eight of them, and going down a column would waste most of what memory sends.
 
     >>> block, inner = np.empty(3), np.array([0, 1])

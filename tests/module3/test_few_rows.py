@@ -76,7 +76,7 @@ def test_each_weight_is_fetched_once_and_multiplied_in_a_vector(kernel, depth, w
     runs = [(address - first) // (4 * 3 * WIDTH) for address in reads]
     kind = "column" if kernel is dot_products else "row"
     expect(fetches(runs, 8) / 24, 1, f"fetches of each {kind} of `right`, if a cache holds eight")
-    assert calls >= 3 * depth * width // WIDTH, f"only {calls} calls of `fma`: use vectors"
+    assert calls >= 3 * depth * width // WIDTH, f"only {calls} calls of `fma`: use it on vectors"
 
 
 def test_a_vector_of_left_serves_several_columns():
