@@ -8,7 +8,6 @@ import ast
 import functools
 import io
 import tokenize
-from collections.abc import Iterator
 
 from bowdrill import paths
 from bowdrill.course.stubs import is_blank
@@ -23,7 +22,8 @@ def strip_solutions(source: str, filename: str = "<source>") -> str:
     if MARKER not in source:
         return source
     lines = source.split("\n")
-    functions = [node for _, node in _functions(ast.parse(source, filename))]
+    nodes = ast.walk(ast.parse(source, filename))  # The outer come before the inner.
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
     tokens = tokenize.generate_tokens(io.StringIO(source).readline)
     markers = [token for token in tokens if token.string.rstrip() == MARKER]
     kept: list[str] = []
@@ -58,14 +58,3 @@ def pristine(file: str) -> str:
     if paths.SKELETON.is_dir():
         return (paths.SKELETON / file).read_text(encoding="utf-8")
     return strip_solutions(solution(file), file)
-
-
-def _functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.FunctionDef]]:
-    """Yield each function with its dotted name, the outer before the inner."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.FunctionDef):
-            yield prefix + child.name, child
-        if isinstance(child, ast.FunctionDef | ast.ClassDef):
-            yield from _functions(child, f"{prefix}{child.name}.")
-        elif isinstance(child, ast.stmt):
-            yield from _functions(child, prefix)

@@ -64,24 +64,23 @@ class Cut(NamedTuple):
 
 def _cycles(product: Product) -> dict[str, float]:
     """Estimate the time for one matrix, by each way that can do it."""
-    _, rows, inner, columns = product.sizes()
+    axes, (_, rows, inner, columns) = product.axes(), product.sizes()
 
     def copying(layout: Layout) -> float:
-        (merged,) = restricted([layout], product.axes().columns)
+        (merged,) = restricted([layout], axes.columns)
         for run, stride in zip(merged.shape[-1:], merged.strides[-1:]):
             if stride == 1 and (run % WIDTH == 0 or run == columns):
                 return 0.2  # A vector at a time.
         return 1.2
 
-    def is_one_run(layout: Layout, axes: list[int]) -> bool:
-        return restricted([layout], axes)[0].strides == (1,)
+    def is_one_run(layout: Layout, group: list[int]) -> bool:
+        return restricted([layout], group)[0].strides == (1,)
 
     tiles = math.ceil(rows / ROWS) * math.ceil(columns / WIDTH) * inner * ROWS
     packing = columns * inner * copying(product.right)
     storing = columns * rows * 2 * copying(product.out)
     ways = {"packed": tiles + packing + storing}
     if rows <= FEW_ROWS and is_written("few_rows"):
-        axes = product.axes()
         if is_one_run(product.left, axes.inner) and is_one_run(product.right, axes.inner):
             ways["dots"] = rows * columns * (1.3 * (inner // WIDTH) + inner % WIDTH + 4) + storing
         if is_one_run(product.right, axes.columns):

@@ -50,7 +50,7 @@ SHORT_SUMS = {"totals": "", "carry": "", "product": "sums[i][j]"}
 # A long sum is moved into a second total now and then.
 # `volatile` keeps those out of the registers.
 LONG_SUMS = {
-    "totals": "volatile Total totals[EACH][EACH] = {0};",
+    "totals": "volatile {total} totals[EACH][EACH] = {{0}};",
     "carry": f"""if (done % {LONGEST_SUM} == {LONGEST_SUM} - 16)
         REPEAT(i, EACH) REPEAT(j, EACH) {{
             totals[i][j] = totals[i][j] + sums[i][j]; sums[i][j] = 0;
@@ -86,7 +86,7 @@ def render_matmul(nest: Nest) -> tuple[Nest, int, list[str]]:
         parts |= {name: element(nest, n), f"{name}_walk": walk}
     parts |= LONG_SUMS if is_too_long(sizes.inner, dtype) else SHORT_SUMS
     total = dtype.accumulator if is_too_long(sizes.inner // LONGEST_SUM, dtype) else dtype
-    parts["totals"] = parts["totals"].replace("Total", total)
+    parts["totals"] = parts["totals"].format(total=total)
     finish, fma = " ".join(statements(nest)), "fmaf" if dtype == "float32" else "fma"
     body = MATMUL.format(each=each, dtype=dtype, fma=fma, finish=finish, **parts)
     return nest, blocks, body.splitlines()
