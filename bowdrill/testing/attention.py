@@ -113,12 +113,18 @@ def reads_and_steps(
 
 
 def scratch_bytes(kernel: Kernel, outputs: Sequence[np.ndarray], *inputs: np.ndarray) -> int:
-    """Return the most memory that a compiled kernel takes at once."""
-    matrices = _operands(outputs, inputs)
+    """Return the most memory that a compiled kernel takes at once.
+
+    What the process's other threads take meanwhile is traced too. That can only add to a
+    peak, so the least of several is the kernel's own.
+    """
+    matrices, peaks = _operands(outputs, inputs), []
     compiled_once(kernel)(*matrices)
-    tracemalloc.start()
-    try:
-        compiled_once(kernel)(*matrices)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    for _ in range(5):
+        tracemalloc.start()
+        try:
+            compiled_once(kernel)(*matrices)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    return min(peaks)
