@@ -215,7 +215,11 @@ def test_demo():
 def test_check(tmp_path):
     drill(paths.PROJECT, "new", "--solved", tmp_path / "all done")
     cannot_run = ["render-c"] if compiler.trouble() else []
-    cannot_run += ["shared-folds"] if cannot_run or sys.platform == "win32" else []
+    cannot_run += (
+        ["shared-folds", "render-matmul", "tensor-cores"]
+        if cannot_run or sys.platform == "win32"
+        else []
+    )
     printed = drill(tmp_path / "all done", "check", "all", "--json", status=int(bool(cannot_run)))
     tasks = json.loads(printed)["tasks"]
     others = {task["name"]: task["status"] for task in tasks if task["status"] != "passed"}

@@ -2,7 +2,9 @@
 
 import builtins
 from . import accelerator as accelerator
+from . import amp as amp
 from . import autograd as autograd
+from . import backends as backends
 from . import cuda as cuda
 from . import nn as nn
 from . import optim as optim
@@ -40,6 +42,8 @@ from module2_tensors.given.creation import zeros_like as zeros_like
 from module2_tensors.given.launching import launch as launch
 from module2_tensors.given.logic import where as where
 from module2_tensors.given.opaque import Opaque as Opaque
+from module2_tensors.given.precision import is_autocast_enabled as is_autocast_enabled
+from module2_tensors.given.precision import set_float32_matmul_precision as set_float32_matmul_precision
 from module2_tensors.given.products import einsum as einsum
 from module2_tensors.given.randomness import Generator as Generator
 from module2_tensors.given.reductions import ValuesAndIndices
@@ -47,9 +51,10 @@ from module2_tensors.given.tensor import Device
 from module2_tensors.given.tensor import Size as Size
 from module2_tensors.given.tensor import Tensor as Tensor
 from module3_fast.given.devices import jit as jit
+from module4_nn.given.amp import GradScaler as GradScaler
+from module4_nn.given.amp import autocast as autocast
 from module4_nn.given.checkpoints import load as load
 from module4_nn.given.checkpoints import save as save
-from types import SimpleNamespace
 from typing import Any
 
 __version__: str
@@ -79,7 +84,6 @@ def argmin(input: Tensor, dim: builtins.int | None = None, keepdim: builtins.boo
     """Return where the smallest values are. In a tie the first wins."""
 def argsort(input: Tensor, dim: builtins.int = -1, descending: builtins.bool = False, stable: builtins.bool = False) -> Tensor:
     """Return the order that sorts an axis, with NaN as the largest. It is always stable."""
-backends: SimpleNamespace
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
     """Draw 1 with each element's probability, and otherwise 0."""
 bfloat16: DType

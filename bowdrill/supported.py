@@ -11,6 +11,7 @@ from bowdrill.course import tree
 PAGE = paths.PROJECT / "docs" / "pytorch.md"
 HEADING = "## Supported names\n"
 PARTS = (
+    *("amp", "backends.cuda", "backends.cudnn", "backends.mps", "cuda.amp"),
     *("autograd", "cuda", "accelerator", "nn", "nn.functional", "nn.init", "nn.utils"),
     *("optim", "optim.lr_scheduler", "utils.data"),
 )

@@ -15,12 +15,10 @@ threads of one result are `spacing` apart. Both are powers of two. With 8 thread
 
 import math
 
-from module3_fast.given.gpu_text import MOST_TERMS, THREADS, Sharing, count, element
+from module3_fast.given.gpu_text import MOST_TERMS, THREADS, WARP, Sharing, count, element
 from module3_fast.given.nest import Nest
 from module3_fast.given.source import indented
 from module3_fast.render_c import statements, unravel
-
-WARP = 32
 
 
 def choose_sharing(nest: Nest) -> Sharing:
@@ -42,7 +40,8 @@ def render_shared(nest: Nest) -> list[str]:
     `sharers` and `spacing` are C variables, and `spacing` is either 1 or `THREADS / sharers`. Count
     through the folded axes with one number, of which part p takes p, p + sharers, and so on. Run
     the `statements` at each, into a `Total total`. Then combine the parts by a tree, through an
-    array of `__shared__ Total`, and store each result once.
+    array of `__shared__ Total`, and store each result once. Count in the type `Index`, which has
+    32 bits wherever that is enough.
 
     The trap is the last block, whose spare threads must touch no operand, and yet must come to
     every `__syncthreads()`.

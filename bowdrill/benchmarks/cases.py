@@ -22,6 +22,7 @@ class Case:
     decoder: Callable[[Any, str], Callable[..., Any]] | None = None
     jit: bool = False
     kernel: str = ""  # A step of the matmul ladder, in place of the best kernel.
+    dtype: str = ""  # What its inputs are converted to.
 
     def arrays(self) -> tuple[np.ndarray, ...]:
         if self.workload:
@@ -51,6 +52,24 @@ def total(axis: int) -> Case:
     return Case(name, shapes, lambda _, x: x.sum(axis), lambda x: x.sum(axis))
 
 
+def for_gpus(size: int = 4096, length: int = 2**26) -> list[Case]:
+    """The generated matmuls, and passes over memory that should cost little more than a copy."""
+    squares, rows = ((size, size),) * 2, ((length // 1024, 1024),)
+    passes = {
+        "copy": lambda _, x: x.clone(),
+        "softmax": lambda _, x: x.softmax(1),
+        "layer-norm": lambda torch, x: torch.nn.functional.layer_norm(x, [1024]),
+        "sum": lambda _, x: x.sum(1),
+    }
+    return [
+        *(
+            Case(f"matmul-jit-{dtype}", squares, lambda _, a, b: a @ b.T, jit=True, dtype=dtype)
+            for dtype in ("float32", "float16", "bfloat16")
+        ),
+        *(Case(f"wide-{name}", rows, function, jit=True) for name, function in passes.items()),
+    ]
+
+
 def cases(device: str) -> list[Case]:
     sizes = (256, 512, 1024, 2048) if device == "cpu" else (1024, 4096)
     ladder = {"cpu": ("naive", "streaming"), "cuda": ("naive", "tiled", "registers")}
@@ -70,6 +89,7 @@ def cases(device: str) -> list[Case]:
         total(1),
         Case("softmax", (square,), lambda _, x: x.softmax(1), numpy_softmax, jit=True),
         Case("conv2d", (images, filters), lambda torch, x, w: torch.nn.functional.conv2d(x, w)),
+        *(for_gpus() if device != "cpu" else ()),
         *(Case(f"step-{name}", workload=one, jit=True) for name, one in WORKLOADS.items()),
         *(Case(f"eager-step-{name}", workload=one) for name, one in WORKLOADS.items()),
         *(Case(f"large-{name}", workload=one, jit=True) for name, one in LARGE.items()),

@@ -50,18 +50,27 @@ def _ladder_step(kernel: str, device: str) -> Any:
     return backends.NumbaBackend(multiply=multiply)
 
 
+def _tensors(torch: Any, case: Case, device: str) -> list[Any]:
+    tensors = [torch.tensor(array, device=device) for array in case.arrays()]
+    return [x.to(getattr(torch, case.dtype)) for x in tensors] if case.dtype else tensors
+
+
+def _to_numpy(x: Any) -> np.ndarray:
+    return np.asarray(x.cpu().float().numpy())
+
+
 def ours(case: Case, device: str) -> Runner:
     function = _function(bowdrill, case, device)
     function = bowdrill.jit(function) if case.jit else function
     devices = importlib.import_module("module2_tensors.given.devices")
     backend = _ladder_step(case.kernel, device) if case.kernel else devices.backend_for(device)
-    tensors = [bowdrill.tensor(array, device=device) for array in case.arrays()]
+    tensors = _tensors(bowdrill, case, device)
 
     def run() -> Any:
         with devices.use_backend(backend) if case.kernel else contextlib.nullcontext():
             return function(*tensors)
 
-    return Runner(run, lambda x: x.cpu().numpy(), getattr(backend, "synchronize", lambda: None))
+    return Runner(run, _to_numpy, getattr(backend, "synchronize", lambda: None))
 
 
 def numpy(case: Case, device: str) -> Runner | None:
@@ -83,11 +92,11 @@ def pytorch(
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     function = _function(torch, case, device, order, **({"fused": True} if compiled else {}))
     function = torch.compile(function) if compiled else function
-    tensors = [torch.tensor(array, device=device) for array in case.arrays()]
+    tensors = _tensors(torch, case, device)
     if order:
         tensors[0] = tensors[0].contiguous(memory_format=order)
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
-    return Runner(partial(function, *tensors), lambda x: x.cpu().numpy(), wait)
+    return Runner(partial(function, *tensors), _to_numpy, wait)
 
 
 def tinygrad(case: Case, device: str) -> Runner | None:

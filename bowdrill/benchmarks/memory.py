@@ -8,6 +8,7 @@ import importlib
 import itertools
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 
 from bowdrill.benchmarks.contenders import Runner
 from bowdrill.benchmarks.timing import WARM_UP
@@ -45,4 +46,32 @@ def profiled(make: Callable[[], Runner | None]) -> int:
     return int(max(itertools.accumulate(changes, initial=0)))
 
 
-MEASURES = {"bowdrill": traced, "numpy": traced, "torch": profiled}
+def pooled(device: str, make: Callable[[], Runner | None]) -> int:
+    """For our GPU's pool: all that it takes from the driver, which it never gives back unasked."""
+    pool = importlib.import_module("module2_tensors.given.devices").backend_for(device).pool
+    gc.collect()
+    pool.release()
+    before, runner = pool.reserved, make()
+    assert runner
+    for _ in range(WARM_UP):
+        runner.run()
+    return int(pool.reserved - before)
+
+
+def reserved(make: Callable[[], Runner | None]) -> int:
+    """The same, for PyTorch's pool."""
+    cuda = importlib.import_module("torch").cuda
+    gc.collect()
+    cuda.empty_cache()
+    cuda.reset_peak_memory_stats()
+    before, runner = cuda.memory_reserved(), make()
+    assert runner
+    for _ in range(WARM_UP):
+        runner.run()
+    return int(cuda.max_memory_reserved() - before)
+
+
+def measures(device: str) -> dict[str, Callable[[Callable[[], Runner | None]], int]]:
+    if device == "cpu":
+        return {"bowdrill": traced, "numpy": traced, "torch": profiled}
+    return {"bowdrill": partial(pooled, device), "torch": reserved}

@@ -51,6 +51,7 @@ def measure(
                 return
             skipped.append(f"{name} on {case.name}: {reason(error)}")
     agree = timing.agree_at_first if case.workload in LARGE.values() else timing.agree
+    agree = timing.agree_in_halves if case.dtype.endswith("16") else agree
     for name, result in results.items():
         if not agree(results[US], result):
             raise Disagreement(f"On {case.name}, the result differs from that of {name}.")
@@ -58,8 +59,8 @@ def measure(
     times = timing.race(runners, first_calls, rounds)
     runner = None
     ran, runners = list(runners), {}  # Their memory is needed for what follows.
-    weighed = [name for name in ran if name in memory.MEASURES and device == "cpu"]
-    peaks = {name: memory.MEASURES[name](makers[name]) for name in weighed if not case.kernel}
+    scales = {} if case.kernel else memory.measures(device)
+    peaks = {name: scales[name](makers[name]) for name in ran if name in scales}
     for peer in [name for name in ran if name != US] or [None]:  # type: ignore[list-item]
         row: dict[str, Any] = {"name": case.name, "peer": peer}
         for prefix, name in ("", US), ("peer_", peer):

@@ -42,6 +42,12 @@ def agree(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
     )
 
 
+def agree_in_halves(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
+    """A bfloat16 has 8 bits, and a peer may round its partial sums too."""
+    pairs = zip(ours, theirs, strict=True)
+    return all(np.abs(a - b).max() <= 2**-6 * np.abs(b).max() for a, b in pairs)
+
+
 def agree_at_first(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
     """Compare the first two losses of a deep network, both on the scale of the first.
 

@@ -74,7 +74,7 @@ def c_compiler() -> Finding:
     if trouble := compiler.trouble():
         return Finding(
             "note",
-            f"{trouble}, so the tasks render-c and shared-folds are skipped",
+            f"{trouble}, so the tasks that generate C are skipped",
             compiler.advice(),
         )
     return Finding("ok", f"{quote(*compiler.find())} builds a library that loads")
@@ -141,6 +141,24 @@ def gpu() -> Finding:
     if backend.download(backend.scalar(7, DType.float32)).tolist() != [7]:
         raise RuntimeError(f"a kernel on the {card.name} gave the wrong result")
     return Finding("ok", "{}, sm_{}{}, has run a kernel".format(card.name, *card.capability))
+
+
+def card() -> tuple[str, Finding]:
+    """Return the device that `doctor --gpu` is to test: NVIDIA's, or else AMD's."""
+    try:
+        from module3_fast.given.drivers import cuda, hip, memory
+    except NotReleased:
+        return "", Finding("fault", "it cannot be tested until module 3 is released")
+    try:
+        return "cuda", Finding(
+            "ok", "{}, sm_{}{}".format((it := cuda.driver()).name, *it.capability)
+        )
+    except memory.GpuError as error:
+        reason = str(error)
+    try:
+        return "hip", Finding("ok", hip.HipDriver().architecture)
+    except memory.GpuError:
+        return "", Finding("fault", "there is no GPU that can be used", f"For NVIDIA's: {reason}")
 
 
 def examinations() -> dict[str, tuple[Callable[[], Finding], str]]:

@@ -2,22 +2,53 @@
 
 import argparse
 import json
+import sys
+from typing import Any
+
+import bowdrill
+
+Row = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--gpu", action="store_true",
+        help="also test and time the GPU, for at most five minutes; having none is then a fault",
+    )  # fmt: skip
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+
+
+def _proof() -> list[Row]:
+    from bowdrill.benchmarks import proof
+    from bowdrill.checking.doctor import card
+
+    device, finding = card()
+    rows = [{"name": "card", **finding._asdict()}]
+    if finding.status == "ok":
+        print(f"Testing the {finding.detail}. This takes up to five minutes.", file=sys.stderr)
+        rows += proof.prove(device)
+    return rows
+
+
+def _show(finding: Row) -> None:
+    print(f"{finding['status']:7}{finding['name']:22}{finding['detail']}")
+    if finding["advice"]:
+        print(f"{'':29}{finding['advice']}")
+    if timed := [row for row in finding.get("rows", ()) if "peer" in row]:
+        from bowdrill.benchmarks import report
+
+        print(report.HEADING, *map(report.line, timed), sep="\n")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from bowdrill.checking.doctor import examine
 
-    findings = examine()
+    findings = [{"name": name, **finding._asdict()} for name, finding in examine().items()]
+    findings += _proof() if arguments.gpu else []
     if arguments.json:
-        rows = [{"name": name, **finding._asdict()} for name, finding in findings.items()]
-        print(json.dumps({"version": 1, "findings": rows}, indent=2))
+        whole = {"version": 1, "bowdrill": bowdrill.__version__, "findings": findings}
+        print(json.dumps(whole, indent=2))
     else:
-        for name, finding in findings.items():
-            print(f"{finding.status:7}{name:15}{finding.detail}")
-            if finding.advice:
-                print(f"{'':22}{finding.advice}")
-    return int(any(finding.status == "fault" for finding in findings.values()))
+        for finding in findings:
+            _show(finding)
+    return int(any(finding["status"] == "fault" for finding in findings))

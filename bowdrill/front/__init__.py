@@ -9,4 +9,5 @@ limits         `finfo` and `iinfo`
 stubs          writes the `.pyi` files, from which editors and mypy know all these names
 """
 
-PARTS = "accelerator", "autograd", "cuda", "nn", "optim", "utils"  # The modules in `torch`.
+# The modules in `torch`.
+PARTS = "accelerator", "amp", "autograd", "backends", "cuda", "nn", "optim", "utils"

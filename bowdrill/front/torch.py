@@ -7,7 +7,6 @@ checkers read `bowdrill/__init__.pyi` instead, which is generated from this tabl
 import math
 from collections.abc import Callable
 from importlib import import_module
-from types import SimpleNamespace
 from typing import Any
 
 from bowdrill.front import PARTS, limits, modules
@@ -36,8 +35,10 @@ FILES = {
     "module2_tensors.given.launching": "launch",
     "module2_tensors.given.logic": "where",
     "module2_tensors.given.opaque": "Opaque",
+    "module2_tensors.given.precision": "is_autocast_enabled set_float32_matmul_precision",
     "module2_tensors.given.products": "einsum",
     "module3_fast.given.devices": "jit",
+    "module4_nn.given.amp": "autocast GradScaler",
     "module4_nn.given.checkpoints": "load save",
     "bowdrill.front.explaining": "explain",
 }
@@ -76,7 +77,6 @@ NAMES: dict[str, Any] = {
     **{"finfo": limits.finfo, "iinfo": limits.iinfo, "pow": pow, "is_tensor": is_tensor},
     **dict.fromkeys(("cat", "concat", "concatenate"), with_numpy_names(joining.cat)),
     "stack": with_numpy_names(joining.stack),
-    "backends": SimpleNamespace(mps=SimpleNamespace(is_available=lambda: False)),
 }
 
 

@@ -15,9 +15,10 @@ from module3_fast.given.drivers.memory import Pool
 
 
 class HostCDriver(HostDriver):
-    def __init__(self) -> None:
+    def __init__(self, capability: tuple[int, int]) -> None:
         super().__init__()
-        self.target = compiler.command(), compiler.OPTIONS, compiler.HEADER, platform.platform()
+        self.capability = capability
+        self.target = compiler.command(), compiler.OPTIONS, compiler.HEADERS, platform.platform()
 
     def compile(self, source: str) -> bytes:
         return compiler.compile_for_host(source)
@@ -32,8 +33,10 @@ class HostCDriver(HostDriver):
 
 
 class HostBackend(OneNodeBackend):
-    def __init__(self) -> None:
-        super().__init__(Pool(HostCDriver()))
+    """It has the tensor cores of an NVIDIA GPU of this `capability`, such as (7, 5)."""
+
+    def __init__(self, capability: tuple[int, int] = (9, 0)) -> None:
+        super().__init__(Pool(HostCDriver(capability)))
 
 
 @contextmanager

@@ -13,8 +13,12 @@ from pathlib import Path
 
 from bowdrill import console
 
-HEADER = Path(__file__).with_name("device.h").read_text()
-OPTIONS = "-shared", "-fPIC", "-O1", "-ffp-contract=off", "-Werror=implicit-function-declaration"
+HEADERS = {file.name: file.read_text() for file in sorted(Path(__file__).parent.glob("*.h"))}
+OPTIONS = (
+    *("-shared", "-fPIC", "-O1", "-ffp-contract=off", "-fno-strict-aliasing"),
+    "-Werror=implicit-function-declaration",
+)
+NO_BARRIERS = "a kernel with barriers runs on a CPU only under Linux or macOS"
 TRIAL = 'extern "C" __global__ void kernel(double *p) { p[0] = exp(p[0]); }'
 
 
@@ -70,21 +74,29 @@ def lack() -> str:
     return found and f"The code cannot be run, through no fault of it: {found}. {advice()}"
 
 
-def _whole(source: str) -> str:
+def lack_of_barriers() -> str:
+    """Like `lack`, for a kernel whose threads wait for each other."""
+    return NO_BARRIERS if sys.platform == "win32" else lack()
+
+
+def _whole(source: str, is_watched: bool) -> str:
     """Return the source as plain C, between the header and the code that calls it."""
     parameters = re.findall(r"\bkernel\(([^)]*)\)", source)[0].split(",")
     words = ", ".join("(void *)" * ("*" in x) + f"words[{n}]" for n, x in enumerate(parameters))
     has_barriers = "__syncthreads" in source
     if has_barriers and sys.platform == "win32":
-        raise _error("a kernel with barriers runs on a CPU only under Linux or macOS")
-    lines = ["#define BARRIERS" * has_barriers, HEADER, '#line 1 "kernel.c"']
+        raise _error(NO_BARRIERS)
+    lines = ["#define BARRIERS" * has_barriers, HEADERS["device.h"]]
+    lines += [HEADERS["tensor_cores.h"]] * ("mma_m16" in source)
+    lines += [HEADERS["watching.h"]] * is_watched
+    lines += ['#line 1 "kernel.c"']
     lines += [source.replace('extern "C"', ""), f"void run_thread(void) {{ kernel({words}); }}\n"]
     return "\n".join(lines)
 
 
-def _build(compiler: Sequence[str], source: str) -> bytes:
+def _build(compiler: Sequence[str], source: str, is_watched: bool = False) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "whole.c").write_text(_whole(source), encoding="utf-8")
+        Path(folder, "whole.c").write_text(_whole(source, is_watched), encoding="utf-8")
         words = [*compiler, *OPTIONS, "whole.c", "-o", "kernel.so", "-lm"]
         subprocess.run(words, cwd=folder, capture_output=True, errors="replace", check=True)
         return Path(folder, "kernel.so").read_bytes()
@@ -99,6 +111,17 @@ def compile_for_host(source: str) -> bytes:
         raise _error(lack() or f"the C does not compile:\n{error.stderr}\n{listing}") from None
 
 
+def compile_watched(source: str, rewritten: str) -> bytes:
+    """Return a library that logs its accesses. An error is shown as the plain source has it."""
+    try:
+        return _build(command(), rewritten, is_watched=True)
+    except subprocess.CalledProcessError as error:
+        compile_for_host(source)
+        raise _error(
+            f"the C compiles, but its accesses cannot be watched:\n{error.stderr}"
+        ) from None
+
+
 @cache
 def _libraries() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # Windows locks what is loaded.
@@ -110,12 +133,15 @@ class HostKernel:
     def __init__(self, image: bytes) -> None:
         path = Path(tempfile.mkdtemp(dir=_libraries().name), "kernel.so")
         path.write_bytes(image)
-        self._launch = ctypes.CDLL(str(path)).launch
-        self._launch.restype = ctypes.c_int64
+        self.library = ctypes.CDLL(str(path))
+        self.library.launch.restype = ctypes.c_int64
 
-    def __call__(self, grid: Sequence[int], threads: int, words: Sequence[int]) -> int:
-        """Run every block in turn, and return how many atomic additions they made."""
-        atomics = self._launch(*grid[:2], threads, (ctypes.c_int64 * len(words))(*words))
+    def __call__(
+        self, grid: Sequence[int], threads: int, words: Sequence[int], step: int = 1
+    ) -> int:
+        """Run every `step`th block in turn, and return how many atomic additions they made."""
+        packed = (ctypes.c_int64 * len(words))(*words)
+        atomics = self.library.launch(*grid[:2], threads, step, packed)
         if atomics < 0:
-            raise _error("some of a block's threads returned while others waited at a barrier")
+            raise _error("some of a block's threads went on while others waited at a barrier")
         return int(atomics)

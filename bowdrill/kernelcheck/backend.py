@@ -18,6 +18,7 @@ class HostDriver:
     """A `gpu_memory.Driver` with `capacity` bytes of ordinary memory. It counts the copies."""
 
     target: object = None
+    capability = 0, 0
 
     def __init__(self, capacity: int = 2**30) -> None:
         self.capacity = capacity

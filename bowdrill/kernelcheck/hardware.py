@@ -10,9 +10,9 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 from bowdrill.kernelcheck.report import Line
 
@@ -22,23 +22,27 @@ SECTOR, BANKS, WORD = 32, 32, 4  # Global memory moves in sectors of bytes; a ba
 
 @dataclass
 class Costs:
+    requests: int = 0  # Instructions of a warp on global memory.
     transactions: int = 0  # Sectors of global memory that were moved.
     fewest_transactions: int = 0  # If each instruction's bytes had been side by side.
     conflicts: int = 0  # Turns of shared memory that were wasted, since lanes shared a bank.
     divergences: int = 0  # Times that a warp ran a line with only some of its lanes.
     shuffles: int = 0
+    stalls: int = 0  # Stores to shared memory that had to wait for the global read just before.
 
     def __add__(self, other: "Costs") -> "Costs":
         return Costs(*map(sum, zip(astuple(self), astuple(other))))
 
 
-class Request(NamedTuple):
+@dataclass
+class Request:
     """One instruction of one warp, on one array."""
 
     line: Line
     is_shared: bool
     itemsize: int
     places: set[int]
+    is_stalled: bool = False
 
 
 def _turns(words: set[int]) -> int:
@@ -52,7 +56,9 @@ def _charge(costs: Costs, request: Request) -> None:
     if request.is_shared:
         words = {(at * size + byte) // WORD for at in request.places for byte in (0, size - 1)}
         costs.conflicts += _turns(words) - math.ceil(len(words) / BANKS)
+        costs.stalls += request.is_stalled
     else:
+        costs.requests += 1
         costs.transactions += len({at * size // SECTOR for at in request.places})
         costs.fewest_transactions += math.ceil(len(request.places) * size / SECTOR)
 
@@ -63,6 +69,7 @@ class Meter:
     def __init__(self, lines: dict[Line, Costs], file: str, threads: int) -> None:
         self.lines, self.file, self.threads = lines, file, threads
         self.thread = 0  # The number, in its block, of the one that is running.
+        self._loading: set[int] = set()  # Threads with no use of shared memory since a global read.
         self._visits: Counter[tuple[object, ...]] = Counter()
         self._requests: dict[tuple[object, ...], Request] = {}
         self._runs: dict[tuple[int, Line, object], Counter[int]] = defaultdict(Counter)
@@ -74,15 +81,20 @@ class Meter:
         own = next((one for one in frames if one.f_code.co_filename == self.file), frames[0])
         return Line(own.f_code.co_filename, own.f_lineno)
 
-    def access(self, memory: Any, at: int, is_shared: bool) -> None:
+    def access(self, memory: Any, places: range, is_read: bool) -> None:
         frames = kernel_frames()
-        place = memory, _path(frames)
+        place = memory, path(frames)
         self._visits[self.thread, place] += 1
         key = self.thread // WARP, place, self._visits[self.thread, place]
         if key not in self._requests:
             line, itemsize = self._where(frames), memory.data.itemsize
-            self._requests[key] = Request(line, is_shared, itemsize, set())
-        self._requests[key].places.add(at)
+            self._requests[key] = Request(line, memory.is_shared, itemsize, set())
+        self._requests[key].places.update(places)
+        if memory.is_shared:
+            self._requests[key].is_stalled |= self.thread in self._loading and not is_read
+            self._loading.discard(self.thread)
+        elif is_read:
+            self._loading.add(self.thread)
 
     def shuffle(self) -> None:
         self._costs(self._where(kernel_frames())).shuffles += 1
@@ -104,7 +116,7 @@ class Meter:
         def on_call(frame: FrameType, *_: Any) -> Callable[..., Any] | None:
             if frame.f_code.co_filename != self.file or not _is_in_a_kernel(frame):
                 return None
-            callers = _path(kernel_frames()[1:])
+            callers = path(kernel_frames()[1:])
 
             def on_line(frame: FrameType, event: str, _: Any) -> Callable[..., Any]:
                 if event == "line":
@@ -142,15 +154,14 @@ def kernel_frames() -> list[FrameType]:
     return [frame for frame in _outwards(sys._getframe(1)) if not _is_ours(frame)]
 
 
-def _path(frames: list[FrameType]) -> tuple[tuple[int, int], ...]:
+def path(frames: list[FrameType]) -> tuple[tuple[int, int], ...]:
     return tuple((id(frame.f_code), frame.f_lasti) for frame in frames)
 
 
 def table(lines: dict[Line, Costs]) -> str:
-    rows = [
-        f"{'transactions':>12}{'fewest':>8}{'conflicts':>11}{'divergences':>13}{'shuffles':>10}"
-    ]
+    headings = [field.name.partition("_")[0] for field in fields(Costs)]
+    rows = ["  ".join(headings)]
     for line, costs in sorted(lines.items()):
-        numbers = map("{:{},}".format, astuple(costs), (12, 8, 11, 13, 10))
-        rows.append(f"{''.join(numbers)}  {line}  {line.text}")
+        numbers = map("{:{},}".format, astuple(costs), map(len, headings))
+        rows.append("  ".join([*numbers, str(line), line.text]))
     return "\n".join(rows)

@@ -153,6 +153,8 @@ def _refuse_imports(code: CodeType) -> None:
 
 
 def _stand_in(value: Any) -> Any:
+    if getattr(value, "is_wide_load", None) is True:
+        return Array._load_four
     if hasattr(value, "py_func"):
         return checked_copy(value)
     if isinstance(value, FunctionType):

@@ -80,7 +80,21 @@ class GlobalMemory(Memory):
         now = self.schedule
         now.accesses += 1
         if now.meter:
-            now.meter.access(self, at, self.is_shared)
+            now.meter.access(self, range(at, at + 1), log is self.reads)
+        self._note(at, verb, log, *rivals)
+
+    def read_wide(self, places: range) -> tuple[Any, ...]:
+        """Read some neighbours in one instruction."""
+        self.schedule.counts.reads += len(places)
+        self.schedule.accesses += 1
+        if self.schedule.meter:
+            self.schedule.meter.access(self, places, is_read=True)
+        for at in places:
+            self._note(at, "reads it", self.reads, self.writes, self.updates)
+        return tuple(self.data[places])
+
+    def _note(self, at: int, verb: str, log: dict[int, Event], *rivals: dict[int, Event]) -> None:
+        now = self.schedule
         for rival in rivals:
             if at in rival:
                 event = rival[at]
@@ -156,6 +170,15 @@ class Array:
         at = self._locate(index)
         for one in (at,) if type(at) is int else at.ravel().tolist():
             self._memory.write(one, value)
+
+    def _load_four(self, index: int) -> tuple[Any, ...]:
+        memory, first, last = self._memory, self._locate(index), self._locate(index + 3)
+        if type(memory) is not GlobalMemory or self.dtype != np.float32 or last != first + 3:
+            problem = "load_four takes a flat array of float32s in global memory"
+            raise KernelFault("compile", problem, memory.schedule.event("calls it"))
+        if first % 4:
+            raise self._bad_index((index,), "cannot begin a wide load, as it is no multiple of 4")
+        return memory.read_wide(range(first, last + 1))
 
     def _update(self, index: Any, change: Callable[[Any], Any]) -> Any:
         return self._memory.update(self._locate(index), change)

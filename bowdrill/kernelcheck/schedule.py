@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from greenlet import getcurrent, greenlet
 
-from bowdrill.kernelcheck.hardware import WARP, Meter
+from bowdrill.kernelcheck.hardware import WARP, Meter, kernel_frames, path
 from bowdrill.kernelcheck.report import Counts, Event, KernelFault, Line, Point, Thread
 
 Site = tuple[CodeType, int]  # One call in the source, even if its line has several.
@@ -25,7 +25,7 @@ class Waiting(NamedTuple):
     """A thread at a barrier. A barrier in a device function differs for each call of it."""
 
     fibre: greenlet
-    calls: list[Site]
+    calls: object
     event: Event
 
 
@@ -51,14 +51,6 @@ def kernel_frame() -> FrameType:
     return frame
 
 
-def _calls() -> list[Site]:
-    calls, frame = [], kernel_frame()
-    while frame.f_back:
-        calls.append((frame.f_code, frame.f_lasti))
-        frame = frame.f_back
-    return calls
-
-
 class Schedule:
     def __init__(
         self, grid: Point, block: Point, counts: Counts, definition: Line, meter: Meter | None
@@ -81,7 +73,7 @@ class Schedule:
 
     def barrier(self) -> None:
         """End the running thread's turn. It goes on in the next round."""
-        self._waiting.append(Waiting(getcurrent(), _calls(), self.event("waits")))
+        self._waiting.append(Waiting(getcurrent(), path(kernel_frames()), self.event("waits")))
         self._home.switch()
 
     def shuffle(self, mask: int, value: Any, source: int) -> Any:
@@ -95,7 +87,7 @@ class Schedule:
             raise KernelFault(
                 "warp", f"lane {lane} reads lane {source}, which takes no part", event
             )
-        key = named, warp, *_calls()
+        key = named, warp, *path(kernel_frames())
         lanes = self._shuffles.setdefault(key, {})
         lanes[lane] = Shuffling(getcurrent(), event, self.accesses, value, source)
         if len(lanes) == len(named):

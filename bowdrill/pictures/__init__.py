@@ -3,7 +3,7 @@
 They return a `Picture`: end a notebook's cell with it, or call its `savefig`.
 """
 
-from bowdrill.pictures.accesses import threads, warps
+from bowdrill.pictures.accesses import costs_by_line, threads, warps
 from bowdrill.pictures.borders import boundary, survey
 from bowdrill.pictures.canvas import Picture, blank
 from bowdrill.pictures.cells import attention, grids, images
@@ -20,6 +20,7 @@ __all__ = [
     "blank",
     "boundary",
     "boxes",
+    "costs_by_line",
     "curves",
     "fusion",
     "graph",

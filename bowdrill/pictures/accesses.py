@@ -1,6 +1,6 @@
 """Which thread touches which cell, and at what cost, as the kernel checker sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,10 +60,15 @@ def warps(title: str, run: Callable[[Any], object]) -> Picture:
 
     checker = Checker(compile=False, hardware=True)
     run(checker.launch)
-    lines = sorted(checker.lines.items())
-    picture, panels = blank(title, 1, 4, height=1.5 + 0.4 * len(lines), sharey=True)
+    return costs_by_line(title, checker.lines, ("conflicts", "divergences", "shuffles"))
+
+
+def costs_by_line(title: str, found: dict[Any, Any], others: Sequence[str]) -> Picture:
+    """Draw the transactions of each of a checker's `lines`, and some other costs beside them."""
+    lines, names = sorted(found.items()), ("transactions", *others)
+    picture, panels = blank(title, 1, len(names), height=1.5 + 0.4 * len(lines), sharey=True)
     places = range(len(lines))
-    for axes, cost in zip(panels, ("transactions", "conflicts", "divergences", "shuffles")):
+    for axes, cost in zip(panels, names):
         counts = [getattr(costs, cost) for _, costs in lines]
         axes.bar_label(axes.barh(places, counts), padding=2, fontsize=8)
         axes.set(xticks=[], xlim=(0, 1.5 * max([1, *counts])))

@@ -22,14 +22,19 @@ LARGER = expr("where", REAL, expr("lt", DType.bool, A, B), B, A)
 class Memory:
     """Some values in a layout, with so many guards round them that a stray thread does no harm."""
 
-    def __init__(self, values: Any, layout: Layout | None = None) -> None:
+    def __init__(
+        self, values: Any, layout: Layout | None = None, dtype: DType | None = None
+    ) -> None:
         values = np.asarray(values)
         layout = layout or stored(values.shape)
-        self.flat = np.full(20_000, GUARD).astype(values.dtype)
         self.at = positions(layout) + 10_000
+        room = np.full(self.at.max() + 10_064, GUARD).astype(values.dtype)
+        self.flat = room[-room[10_000:].ctypes.data % 32 // room.itemsize :]  # As a GPU aligns it.
         self.flat[self.at] = values
         self.before, self.values = self.flat.copy(), self.flat[self.at]
-        self.operand = Operand(self.flat[10_000:].ctypes.data, DType(values.dtype.name), layout)
+        self.operand = Operand(
+            self.flat[10_000:].ctypes.data, dtype or DType(values.dtype.name), layout
+        )
 
     def expect_holds(self, values: Any, why: str) -> None:
         __tracebackhide__ = True

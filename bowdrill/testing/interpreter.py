@@ -54,7 +54,10 @@ def interpret(nest: Nest, memory: Callable[[Operand], np.ndarray]) -> None:
 class Interpreter(Runtime):
     """Runs each nest by `run`, and notes it in `ran`."""
 
-    costs = Costs(4, 1 << 16, 4, lambda product: product.sizes().rows > product.sizes().columns)
+    costs = Costs(
+        4, 1 << 16, 4, lambda product: product.sizes().rows > product.sizes().columns,
+        reorders_padding=True,
+    )  # fmt: skip
 
     def __init__(self, run: Callable[..., None] = interpret) -> None:
         self.run = run

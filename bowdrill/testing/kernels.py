@@ -41,7 +41,7 @@ def at_most(count: int, limit: float, what: str, advice: str) -> None:
         raise AssertionError(f"{what}: {count:,}, where {int(limit):,} is enough. {advice}")
 
 
-def at_most_on_a_warp(checker: Checker, cost: str, limit: float, advice: str) -> None:
+def at_most_on_a_warp(checker: Any, cost: str, limit: float, advice: str) -> None:
     """Like `at_most`, for one of the hardware's costs. It names the line with the most."""
     __tracebackhide__ = True
     if checker.lines:

@@ -23,7 +23,7 @@ COMPILER = (
 
 def has_compiler() -> bool:
     """Return whether all that `jit` needs, on the devices in use, is written."""
-    for_gpus = [] if devices_in_use() == ["cpu"] else ["render_c"]
+    for_gpus = [] if devices_in_use() == ["cpu"] else ["render_c", "render_matmul"]
     return is_written(*CPU_KERNELS, *PACKED_MATMUL, *COMPILER, *for_gpus)
 
 

@@ -5,11 +5,14 @@ divide downwards, and a float that no integer can hold becomes the lowest one.
 """
 
 import math
+import re
 from collections.abc import Sequence
+from ctypes import c_int32, c_int64
 from typing import NamedTuple
 
 from module0_operators.given.dtypes import DType
 from module0_operators.given.expression import FUNCTIONS, Expr, steps
+from module2_tensors.given.geometry import span
 from module3_fast.given import index_text
 from module3_fast.given.nest import Nest
 from module3_fast.given.source import SIGNS, indented
@@ -24,9 +27,10 @@ typedef unsigned long long word;
 #define add_float64 atomicAdd
 #define add_int64(place, x) atomicAdd((word *)(place), (word)(x))
 #define add_bool(place, x) if (x) *(place) = true
-#define thread ((int64)blockIdx.x * blockDim.x + threadIdx.x)"""
-THREADS = 256  # In a block.
+#define thread ((Index)blockIdx.x * (Index)blockDim.x + (Index)threadIdx.x)"""
+THREADS, WARP = 256, 32  # In a block, and in each of its groups that run in step.
 MOST_TERMS = 1024  # That one thread may add to a float32 total.
+LARGE = 2**30  # Any number below this fits 32 bits, even after it is rounded up to whole blocks.
 
 # Each step, with {0}, {1}... for its arguments. {f} ends the name of a function on float32.
 FORMS = {
@@ -60,6 +64,43 @@ class Sharing(NamedTuple):
 
     sharers: int
     spacing: int
+
+
+class Launchable(NamedTuple):
+    """A kernel, and the nest whose `arguments` it takes."""
+
+    nest: Nest
+    source: str
+    blocks: int
+    sharing: Sharing | None = None
+
+    @property
+    def words(self) -> list[int]:
+        return [*index_text.arguments(self.nest), *(self.sharing or ())]
+
+    @property
+    def parameters(self) -> list[c_int64 | c_int32]:
+        pointers, index = len(self.nest.operands), c_int64 if is_large(self.nest) else c_int32
+        return [(c_int64 if n < pointers else index)(word) for n, word in enumerate(self.words)]
+
+
+def is_large(nest: Nest) -> bool:
+    """Return whether a nest needs indices of 64 bits, which a GPU is slow to divide."""
+    counts = nest.product.sizes() if nest.factors else [math.prod(nest.shape)]
+    strides = [abs(stride) for layout in nest.layouts for stride in layout.strides]
+    jump = nest.lookup.stride if nest.lookup else 0
+    return max(*counts, *strides, jump, *map(span, nest.layouts)) >= LARGE
+
+
+def fixed_sizes(nest: Nest, body: Sequence[str]) -> dict[str, int]:
+    """Return the sizes that are worth a compilation each.
+
+    A GPU has no instruction to divide, but a compiler can turn a constant divisor into a shift or a
+    multiply. Windows and powers of two come in few sizes, so a step soon stops needing new code.
+    """
+    divisors = {int(axis) for axis in re.findall(r"[/%]=? *n(\d+)\b", " ".join(body))}
+    sizes = {f"n{axis}": nest.shape[axis] for axis in sorted(divisors)}
+    return {name: size for name, size in sizes.items() if size <= 7 or size.bit_count() == 1}
 
 
 def c_lines(formulas: Sequence[Expr], inputs: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -96,15 +137,21 @@ def _combining(combine: Expr, terms: int) -> list[str]:
     ]
 
 
-def function_source(nest: Nest, body: list[str], sharing: Sharing | None = None) -> str:
+def function_source(
+    nest: Nest, body: list[str], sharing: Sharing | None = None, definitions: Sequence[str] = (),
+    blocks_in_a_core: int = 2, fixes_sizes: bool = False,
+) -> str:  # fmt: skip
     """Return a whole program, whose `kernel` has this body. A sharing is its last parameters."""
-    lines = [*TYPES, PRELUDE]
+    index = "int64" if is_large(nest) else "int"
+    lines = [*TYPES, PRELUDE, f"typedef {index} Index;", *definitions]
     if nest.start and nest.combine:
         terms = math.prod(nest.shape[axis] for axis in nest.folded)
         lines += _combining(nest.combine, math.ceil(terms / sharing.sharers) if sharing else terms)
+    fixed = fixed_sizes(nest, body) if fixes_sizes else {}
+    body = [*(f"const Index {name} = {size};" for name, size in fixed.items()), *body]
+    names = [*index_text.parameters(nest), *(Sharing._fields if sharing else ())]
     pointers = [f"{operand.dtype} *__restrict__ p{n}" for n, operand in enumerate(nest.operands)]
-    numbers = [f"int64 {name}" for name in index_text.parameters(nest)]
-    numbers += [f"int64 {name}" for name in Sharing._fields if sharing]
-    lines += [f'extern "C" __global__ void __launch_bounds__({THREADS}, 2)']  # Room for 2 blocks.
+    numbers = [f"Index {'unused_' * (name in fixed)}{name}" for name in names]
+    lines += [f'extern "C" __global__ void __launch_bounds__({THREADS}, {blocks_in_a_core})']
     lines += [f"kernel({', '.join(pointers + numbers)}) {{", *indented(body), "}\n"]
     return "\n".join(lines)

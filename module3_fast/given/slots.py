@@ -56,3 +56,4 @@ class Trace(NamedTuple):
     lines: tuple[Line, ...]
     results: tuple[tuple[int, int], ...]
     verdicts: tuple[int, ...] = ()
+    allows_tf32: bool = False  # Whether the user had allowed that, at every one of its matmuls.

@@ -14,7 +14,7 @@ from dataclasses import replace
 from module2_tensors.given.geometry import overlaps_itself
 from module3_fast.given.graph import Node, Read, copy_of, input_number
 from module3_fast.given.loops import by_stride
-from module3_fast.given.orders import Order, cut_down_to, dense_along, order_of, with_layouts
+from module3_fast.given.orders import Frame, Order, cut_down_to, dense_along, order_of, with_layouts
 from module3_fast.reach_through import reach_through
 
 
@@ -92,3 +92,19 @@ def in_source_order(node: Node) -> Node:
         if order != asked_for and not overlaps_itself(layout):
             return stored_in_order(node, order)
     return node
+
+
+def framed_in_order(node: Node, frame: Frame, order: Order) -> Node:
+    """Do what `stored_in_order` does, for a padding: the twin holds the border too.
+
+        before:  y[n, c, 1 + h, 1 + w] = x[n, h, w, c]
+        after:   t[n, 1 + h, 1 + w, c] = x[n, h, w, c]     and a copy of all of t to y
+
+    The node is a map that writes a box of this frame. Its `previous` has one value everywhere, so
+    that will do for any order. The trap is that the box begins at another position in the twin.
+    """
+    # SOLUTION
+    whole = dense_along(frame.whole, order)
+    offset = sum(index * stride for index, stride in zip(frame.corner, whole.strides))
+    twin = replace(node, write=whole._replace(shape=node.write.shape, offset=offset))
+    return copy_of(Read(twin, whole), frame.whole, node.size)

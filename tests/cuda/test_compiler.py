@@ -25,6 +25,8 @@ from module2_tensors.given.creation import tensor, zeros
 from module2_tensors.given.devices import use_backend
 from module2_tensors.given.view import View
 from module2_tensors.layout import contiguous
+from module3_fast.cuda_attention import causal_attention
+from module3_fast.cuda_double_buffer import buffered_matmul
 from module3_fast.cuda_softmax import softmax_rows
 from module3_fast.cuda_transpose import transpose
 from module3_fast.cuda_warp_reduce import fold_runs
@@ -142,7 +144,10 @@ def test_the_kernels_for_warps_compile_and_stay_in_float32(capability):
     transpose(compile_only, out, x, 16, 16)
     fold_runs(compile_only, plus, 0, out, x)
     softmax_rows(compile_only, out, x, 16)
-    assert ["shfl.sync" in ptx for ptx in compiled] == [False, True, True]
+    buffered_matmul(compile_only, *np.zeros((3, 32, 32), "float32"))
+    causal_attention(compile_only, *np.zeros((4, 32, 16), "float32"))
+    assert ["shfl.sync" in ptx for ptx in compiled] == [False, True, True, False, False]
+    assert re.search(r"ld\.global[.\w]*\.v4\.[fb]32", compiled[3]), "its loads are not wide"
     for ptx in compiled:
         assert cuda_compiler.to_cubin(ptx, capability).startswith(b"\x7fELF")
         assert ".f64" not in ptx

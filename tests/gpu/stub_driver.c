@@ -1,6 +1,6 @@
 /* A libcuda (with -DCUDA) or a libamdhip64 that keeps memory on the host. As on a GPU, work is only
-   queued until something waits for it. A "compiled image" is the number of a kernel's parameters,
-   then the path of its build for the host. */
+   queued until something waits for it. A "compiled image" is the number of a kernel's parameters
+   and how many of those are pointers, then the path of its build for the host. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@
 #define STREAM ((void *)0x5700000057)
 #define REQUIRE(condition) if (!(condition)) return 1 /* An invalid value. */
 
-typedef struct { int count; long long (*launch)(unsigned, unsigned, unsigned, long long *); } Kernel;
+typedef struct { int count, pointers; long long (*launch)(unsigned, unsigned, unsigned, unsigned, long long *); } Kernel;
 typedef struct { Kernel *kernel; unsigned x, y, threads; long long *words; void *to, *from; size_t size; } Work;
 typedef struct { int length; Work work[1 << 12]; } Queue;
 static Queue queue, *captured;
@@ -25,7 +25,7 @@ static int add(Work work, void *stream) {
 static int finish(void *stream) {
     REQUIRE(stream == STREAM && !captured);
     for (Work *w = queue.work; w < queue.work + queue.length; w++)
-        w->kernel ? (void)w->kernel->launch(w->x, w->y, w->threads, w->words) : (void)memmove(w->to, w->from, w->size);
+        w->kernel ? (void)w->kernel->launch(w->x, w->y, w->threads, 1, w->words) : (void)memmove(w->to, w->from, w->size);
     return queue.length = 0;
 }
 static void *duplicate(const void *from, size_t size) { return memcpy(malloc(size), from, size); }
@@ -35,7 +35,7 @@ static int allocate(void **address, size_t size) { return size < 1 << 24 ? !(*ad
 static int release(void *address) { REQUIRE(!queue.length); free(address); return 0; }
 static int create(void **stream, unsigned flags) { *stream = STREAM; return flags != 1; }
 static int load(void **module, const char *image) {
-    Kernel kernel = {atoi(image), dlsym(dlopen(strchr(image, ' ') + 1, RTLD_NOW), "launch")};
+    Kernel kernel = {atoi(image), atoi(strchr(image, ' ')), dlsym(dlopen(strchr(image, '/'), RTLD_NOW), "launch")};
     *module = duplicate(&kernel, sizeof kernel);
     return !kernel.launch;
 }
@@ -52,7 +52,7 @@ static int launch(Kernel *kernel, unsigned gx, unsigned gy, unsigned gz, unsigne
                   unsigned bz, unsigned shared, void *stream, long long **parameters, void **extra) {
     REQUIRE(gx && gy && gz * by * bz == 1 && !shared && !extra);
     long long *words = malloc(8 * kernel->count);
-    for (int n = 0; n < kernel->count; n++) words[n] = *parameters[n];
+    for (int n = 0; n < kernel->count; n++) words[n] = n < kernel->pointers ? *parameters[n] : *(int *)parameters[n];
     launches++;
     return add((Work){kernel, gx, gy, bx, words}, stream);
 }
@@ -103,10 +103,13 @@ hipError_t hipModuleGetFunction(hipFunction_t *kernel, hipModule_t module, const
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
                                  unsigned bz, unsigned shared, hipStream_t stream, void **parameters, void **extra) {
     Kernel *kernel = (Kernel *)function;
-    REQUIRE(gx && gy && gz * by * bz == 1 && !shared && !parameters && *(size_t *)extra[3] == 8 * kernel->count);
+    REQUIRE(gx && gy && gz * by * bz == 1 && !shared && !parameters && *(size_t *)extra[3] == 4 * (kernel->count + kernel->pointers));
     REQUIRE(extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER && extra[2] == HIP_LAUNCH_PARAM_BUFFER_SIZE && extra[4] == HIP_LAUNCH_PARAM_END);
     launches++;
-    return add((Work){kernel, gx, gy, bx, duplicate(extra[1], 8 * kernel->count)}, stream);
+    long long *words = malloc(8 * kernel->count);
+    for (int n = 0; n < kernel->count; n++)
+        words[n] = n < kernel->pointers ? ((long long *)extra[1])[n] : ((int *)extra[1])[n + kernel->pointers];
+    return add((Work){kernel, gx, gy, bx, words}, stream);
 }
 
 #endif

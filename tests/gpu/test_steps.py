@@ -96,7 +96,7 @@ def test_each_tiling_finishes_with_the_statements(
     (product,) = [source for source in sources if "EACH = " in source]
     assert f"EACH = {each}," in product
     assert (len(sources) > 1) == is_split, "a second kernel adds up the parts"
-    assert ("?" in product.split("product =")[1]) != is_split, "relu should be in the epilogue"
+    assert ("?" in product.split(" product =")[1]) != is_split, "relu should be in the epilogue"
 
 
 def _integers(which, a, b):

@@ -1,6 +1,7 @@
 """NVIDIA's and AMD's own compilers, bindings and headers. None of this needs a GPU."""
 
 import ctypes.util
+import io
 import os
 import re
 import subprocess
@@ -12,7 +13,9 @@ import pytest
 import bowdrill as torch
 from bowdrill import paths
 from bowdrill.benchmarks.agreement import train
+from bowdrill.benchmarks.plans import STEPS, kernels_of
 from bowdrill.testing.conformance import _function, _integer_function
+from bowdrill.testing.tiles import Case
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute
 from module3_fast.given.compiler import gpu_products
@@ -50,12 +53,16 @@ def unbuilt(host, sources, monkeypatch):
     return sources
 
 
-def expect_compile(target, sources):
-    """Compile them all as one program, since most of a compiler's time goes on starting up."""
+def as_one_program(sources):
+    """Most of a compiler's time goes on starting up."""
     named = [s.replace("\nkernel(", f"\nkernel{n}(") for n, s in enumerate(sorted(set(sources)))]
-    image = COMPILERS[target]("\n".join(f"namespace k{n} {{\n{s}}}" for n, s in enumerate(named)))
+    return "\n".join(f"namespace k{n} {{\n{s}}}" for n, s in enumerate(named))
+
+
+def expect_compile(target, sources):
+    image = COMPILERS[target](as_one_program(sources))
     assert image.startswith(b"\x7fELF")
-    assert len(set(re.findall(rb"kernel\d+(?=\0)", image))) == len(named)
+    assert len(set(re.findall(rb"kernel\d+(?=\0)", image))) == len(set(sources))
 
 
 @pytest.mark.parametrize("target", ["sm_90", "gfx90a"], indirect=True)
@@ -81,6 +88,44 @@ def test_every_function_atomic_and_tiling_compiles(target, unbuilt, monkeypatch)
         square @ square
     assert sum("EACH = 8" in source for source in unbuilt) == 1
     expect_compile(target, unbuilt)
+
+
+def every_source():
+    return sorted({kernel.source for name in STEPS for kernel in kernels_of(name)})
+
+
+def spills(target, sources):
+    """Return the bytes that each kernel spills, from the assembler's own report."""
+    from cuda.core import Program, ProgramOptions
+
+    options, log = ProgramOptions(arch=target, fma=False, ptxas_options="-v"), io.StringIO()
+    Program(as_one_program(sources), "c++", options).compile("cubin", logs=log)
+    return [int(n) for n in re.findall(r"(\d+) bytes spill stores", log.getvalue())]
+
+
+@pytest.mark.parametrize("target", ["sm_75", "sm_90"], indirect=True)
+def test_no_kernel_of_the_six_steps_spills_a_register(target):
+    sources = every_source()
+    assert spills(target, sources) == [0] * len(sources)
+
+
+@pytest.mark.parametrize("target", ["gfx90a"], indirect=True)
+def test_the_six_steps_compile_for_amd(target):
+    expect_compile(target, every_source())
+
+
+@pytest.mark.parametrize("target", ["sm_75", "sm_90"], indirect=True)
+def test_the_kernels_for_tensor_cores_compile_and_spill_nothing(target):
+    capability = int(target[3]), int(target[4])
+    cases = [
+        Case((size, 32, size), each, transposed, dtype, on_tensor_cores=True)
+        for dtype in gpu_products.for_tensor_cores(capability, allows_tf32=True)
+        for size, each, transposed in [(8, 8, ""), (8, 8, "left right"), (5, 8, ""), (5, 2, "")]
+    ]
+    sources = [gpu_products.render(case.tiling, capability).source for case in cases]
+    assert len(sources) == (4 if target == "sm_75" else 12)
+    for source in sources:  # Their macros differ, so they cannot share a program.
+        assert spills(target, [source]) == [0]
 
 
 @pytest.mark.parametrize("target", ["sm_90", "gfx90a"], indirect=True)

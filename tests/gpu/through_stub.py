@@ -28,7 +28,8 @@ driver = cuda_driver.driver() if is_cuda else hip_driver.HipDriver()
 def compile_for_stub(source):
     path = stub.with_name(cache.digest(source))
     path.write_bytes(compile_for_host(source))
-    return f"{re.findall(r'kernel[(](.*)[)]', source)[0].count(',') + 1} {path}\0".encode()
+    (parameters,) = re.findall(r"kernel\((.*)\)", source)
+    return f"{parameters.count(',') + 1} {parameters.count('*')} {path}\0".encode()
 
 
 def counter(name):
@@ -54,6 +55,6 @@ with on_host(OneNodeBackend(Pool(driver))), use_backend(PythonBackend()):
         torch.zeros(2**24, device="hip")
     kernel = driver.load(compile_for_stub("__global__ void kernel(int n) {}"), "kernel")
     with pytest.raises(GpuError, match="LaunchKernel"):
-        driver.record([(kernel, [0] * 3, [1] * 3, [ctypes.c_int64()])])()  # An empty grid.
+        driver.record([(kernel, [0] * 3, [1] * 3, [ctypes.c_int32()])])()  # An empty grid.
     assert (x + x).tolist() == [2, 2, 2], "the stream should still work"
     print(driver.target[0])

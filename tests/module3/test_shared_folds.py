@@ -1,13 +1,13 @@
 """Your C is compiled for the CPU, where each thread runs from one barrier to the next."""
 
 import math
-import sys
 from functools import cache
 
 import numpy as np
 import pytest
 
-from bowdrill.hostgpu.compiler import HostKernel, compile_for_host, lack
+from bowdrill.hostgpu.compiler import HostKernel, compile_for_host, lack_of_barriers
+from bowdrill.hostgpu.watching import watch
 from bowdrill.testing import expect
 from bowdrill.testing.generated import LARGER, PLUS, REAL, A, Memory, blank, folding, nest_of
 from bowdrill.testing.views import numbers
@@ -16,9 +16,7 @@ from module3_fast.given.gpu_text import THREADS, Sharing, function_source
 from module3_fast.given.index_text import arguments
 from module3_fast.shared_folds import choose_sharing, render_shared
 
-NO_BARRIERS = "a kernel with barriers runs on a CPU only under Linux or macOS"
-LACK = NO_BARRIERS if sys.platform == "win32" else lack()
-pytestmark = pytest.mark.skipif(bool(LACK), reason=LACK)
+pytestmark = pytest.mark.skipif(bool(lack_of_barriers()), reason=lack_of_barriers())
 
 SUM = {"combine": PLUS, "start": constant(0, REAL)}
 SHARINGS = [Sharing(1, 1), Sharing(2, 1), Sharing(2, 128), Sharing(8, 32), Sharing(256, 1)]
@@ -88,6 +86,17 @@ def test_each_thread_takes_the_terms_of_its_result_and_its_part(sharing):
     (block, slot), part = np.divmod(np.arange(70)[:, None], 64), np.arange(8) % 4
     within = slot * 4 + part if sharing.spacing == 1 else part * 64 + slot
     who.expect_holds(block * THREADS + within, "each place shows the thread that read it")
+
+
+@pytest.mark.parametrize("sharing", [Sharing(32, 1), Sharing(8, 32)], ids=str)
+def test_no_threads_race(sharing):
+    shape = 3, 40
+    x, out = Memory(numbers(shape, "float32")), blank(shape, folding(shape, [1]))
+    nest = nest_of([x, out], (1, A), **SUM)
+    watch(
+        function_source(nest, render_shared(nest), sharing), nest, 1, [*arguments(nest), *sharing]
+    )
+    out.expect_holds(x.values.sum(1, keepdims=True), "these should be the sums")
 
 
 def test_a_long_sum_is_accurate_in_float32():

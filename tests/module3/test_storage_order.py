@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,10 +15,12 @@ from bowdrill.testing.nodes import (
     transposed,
 )
 from bowdrill.testing.rewriting import expect_same_values, readers
+from bowdrill.testing.views import stored
 from module2_tensors.layout import Layout
-from module3_fast.given.graph import Read
-from module3_fast.given.orders import order_of
+from module3_fast.given.graph import Read, copy_of
+from module3_fast.given.orders import Frame, order_of
 from module3_fast.storage_order import (
+    framed_in_order,
     in_source_order,
     is_copy,
     past_the_copy,
@@ -108,3 +111,15 @@ def test_a_node_follows_the_order_of_a_source():
 def test_a_node_that_is_in_order_is_left_alone_whatever_is_broadcast():
     for text, result in ("-x", apply("neg", X)), ("row + x", apply("add", source(3), X)):
         assert in_source_order(result.node) is result.node, f"{text} needs no change"
+
+
+@given(st.permutations(range(3)), st.tuples(*[st.integers(0, 2)] * 3))
+def test_a_padding_is_stored_in_any_order_with_its_border(order, corner):
+    x, whole = source(2, 3, 2), stored((4, 5, 4))
+    everywhere = Read(source(1).node, Layout((80,), (0,)))
+    box = Layout((2, 3, 2), whole.strides, int(np.dot(corner, whole.strides)))
+    node = copy_of(x, box, 80, previous=copy_of(everywhere, stored((80,)), 80))
+    copy = framed_in_order(node, Frame(whole, corner), order)
+    assert is_copy(copy), "the result should be a copy of the whole frame, which readers can skip"
+    expect_same_values(copy, node, "the copy")
+    expect(order_of(copy.reads[0].node.write), order, "the order of the twin's axes in memory")

@@ -11,7 +11,7 @@ from bowdrill import paths
 from bowdrill.course import borrowing, manifest, notes, skeleton
 
 CELLS = json.loads((paths.PROJECT / "docs" / "colab.ipynb").read_bytes())["cells"]
-SETTINGS, CONNECT, INSTALL, WORKSPACE, CHECK, TRAIN, FLUSH = (
+SETTINGS, CONNECT, INSTALL, WORKSPACE, CHECK, TRAIN, PROVE, FLUSH = (
     "".join(cell["source"]) for cell in CELLS if cell["cell_type"] == "code"
 )
 
@@ -71,3 +71,11 @@ def test_the_work_is_kept_and_the_milestone_trains(names, colab, capsys, monkeyp
     assert "The loss went from" in capsys.readouterr().out
     assert (root / task.file).read_text("utf-8") == skeleton.solution(task.file)
     colab.drive.flush_and_unmount.assert_called_once()
+
+
+def test_the_card_s_report_is_kept_on_drive(names, capsys, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    names["workspace"].parent.mkdir()
+    exec(PROVE, names)
+    assert "fault  card" in capsys.readouterr().out
+    assert json.loads(names["workspace"].with_name("bowdrill-gpu-report.json").read_text())

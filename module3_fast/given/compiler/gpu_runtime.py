@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from ctypes import c_int64
-from functools import cache
+from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Any
 
@@ -12,35 +11,32 @@ import numpy as np
 from module0_operators.given.dtypes import DType
 from module2_tensors.given.devices import real_backend
 from module3_fast.given import cache as disk
-from module3_fast.given import gpu_text, index_text, loops
-from module3_fast.given.compiler import gpu_products, lazy_backend
+from module3_fast.given.compiler import coalescing, gpu_products, lazy_backend
 from module3_fast.given.compiler.program import Program
 from module3_fast.given.compiler.runtime import Costs, Runtime
 from module3_fast.given.drivers import memory as gpu_memory
+from module3_fast.given.gpu_text import THREADS, Launchable, Sharing, function_source
+from module3_fast.given.mma_text import Capability
 from module3_fast.given.nest import Nest
 from module3_fast.given.written import is_written
 from module3_fast.render_c import render
 
 
-def plan(nest: Nest) -> tuple[str, Sequence[int], Sequence[int], list[c_int64]]:
-    """Return a nest's source, and the grid, block and parameters with which to launch it."""
-    sharing = None
+def plan(nest: Nest, capability: Capability = (0, 0), allows_tf32: bool = False) -> Launchable:
+    """Return the kernel for a nest."""
     if nest.factors:
-        nest, blocks, body = gpu_products.render_matmul(nest)
-    else:  # The axes go in the result's order in memory, unless an input moves along more of them.
-        leader = max(nest.layouts[::-1], key=lambda layout: np.count_nonzero(layout.strides))
-        nest = nest.with_layouts(loops.in_memory_order([leader, *nest.layouts])[1:])
-        threads = leader.size // math.prod(nest.shape[axis] for axis in nest.folded)
-        if nest.start and is_written("shared_folds"):
-            folds = import_module("module3_fast.shared_folds")
-            sharing, body = folds.choose_sharing(nest), folds.render_shared(nest)
-            threads *= sharing.sharers
-        else:
-            body = render(nest)
-        blocks = math.ceil(threads / gpu_text.THREADS)
-    words = [c_int64(word) for word in (*index_text.arguments(nest), *(sharing or ()))]
-    source = gpu_text.function_source(nest, body, sharing)
-    return source, (blocks, 1, 1), (gpu_text.THREADS, 1, 1), words
+        return gpu_products.plan(nest, capability, allows_tf32)
+    folds = import_module("module3_fast.shared_folds") if is_written("shared_folds") else None
+
+    def share(nest: Nest) -> Sharing | None:
+        return folds.choose_sharing(nest) if folds and nest.start else None
+
+    nest, sharing = coalescing.arranged(nest, share)
+    results = math.prod(size for axis, size in enumerate(nest.shape) if axis not in nest.folded)
+    body = folds.render_shared(nest) if folds and sharing else render(nest)
+    threads = results * (sharing.sharers if sharing else 1)
+    source = function_source(nest, body, sharing, fixes_sizes=True)
+    return Launchable(nest, source, math.ceil(threads / THREADS), sharing)
 
 
 @cache
@@ -50,17 +46,24 @@ def _kernel(driver: gpu_memory.Driver, source: str) -> Any:
 
 
 class GpuRuntime(Runtime):
-    costs = Costs(
-        parts=1024,  # More would fill the GPU better, but one thread has to add them up.
-        slice_size=1 << 24,
-        # Tiles are square, and are loaded along whichever axis a factor is stored.
-        uses_worth_a_transpose=math.inf,
-        is_quicker_flipped=lambda product: False,
-        widens_long_sums=False,
-    )
+    def __init__(self, driver: gpu_memory.Driver, allows_tf32: bool = False) -> None:
+        self.driver = driver
+        self.plan = partial(plan, capability=driver.capability, allows_tf32=allows_tf32)
+        self.source = lambda nest: self.plan(nest).source
+        self.costs = Costs(
+            parts=1024,  # More would fill the GPU better, but one thread has to add them up.
+            slice_size=1 << 24,
+            # Tiles are square, and are loaded along whichever axis a factor is stored.
+            uses_worth_a_transpose=math.inf,
+            is_quicker_flipped=gpu_products.is_stored_by_columns,
+            widens_long_sums=False,
+            reorders_padding=True,
+            narrow_factors=gpu_products.for_tensor_cores(driver.capability, allows_tf32=False),
+        )
 
-    def __init__(self, driver: gpu_memory.Driver) -> None:
-        self.driver, self.source = driver, lambda nest: plan(nest)[0]
+    @cached_property
+    def with_tf32(self) -> Runtime:
+        return GpuRuntime(self.driver, allows_tf32=True)
 
     def address(self, buffer: gpu_memory.DeviceBuffer) -> int:
         return buffer.address
@@ -78,8 +81,11 @@ class GpuRuntime(Runtime):
         self.driver.synchronize()
 
     def prepare(self, nests: Sequence[Nest]) -> Any:
-        plans = map(plan, nests)
-        return self.driver.record([(_kernel(self.driver, code), *rest) for code, *rest in plans])
+        launches = [
+            (_kernel(self.driver, one.source), (one.blocks, 1, 1), (THREADS, 1, 1), one.parameters)
+            for one in map(self.plan, nests)
+        ]
+        return self.driver.record(launches)
 
 
 def make_runtime(device: str) -> Runtime:

@@ -10,6 +10,7 @@ from module0_operators.arithmetic import mul
 from module0_operators.given.dtypes import DType, stored_as
 from module0_operators.given.expression import Expr, constant, expr, inputs_of, substitute
 from module0_operators.given.tracing import Operator, trace
+from module2_tensors.given import precision
 from module2_tensors.given.backend import Backend, identity
 from module2_tensors.given.opaque import Opaque, Settings
 from module2_tensors.given.replay import every_step
@@ -41,6 +42,7 @@ class LazyBackend(Backend):
         self.checks: list[tuple[Buffer, Callable[[np.ndarray], None]]] = []
         self.tables: dict[Node, Layout] = {}  # For each gather, all that it may read.
         self.calls = 0  # Of opaque kernels.
+        self.tf32_settings: set[bool] = set()  # Those that its matmuls have met.
 
     def trace(
         self, results: Sequence[tuple[Buffer, Node]], verdicts: Sequence[Buffer] = ()
@@ -48,7 +50,8 @@ class LazyBackend(Backend):
         """Return your `trace_of` some results, of which the `verdicts` are to be checked first."""
         trace, windows = trace_of(results, self.graph.contents.inputs, self.tables)
         slots = {id(window.buffer): slot for slot, window in enumerate(windows)} if verdicts else {}
-        return trace._replace(verdicts=tuple(slots[id(buffer)] for buffer in verdicts)), windows
+        checked = tuple(slots[id(buffer)] for buffer in verdicts)
+        return trace._replace(verdicts=checked, allows_tf32=self.tf32_settings == {True}), windows
 
     def _constant(self, buffer: Buffer) -> Buffer:
         self.constants[id(buffer)] = buffer
@@ -98,6 +101,7 @@ class LazyBackend(Backend):
         write, a, b = as_product(out.layout, left.layout, right.layout, batch)
         reads = Read(self.graph.read(left).node, a), Read(self.graph.read(right).node, b)
         if out.dtype.is_floating_point:
+            self.tf32_settings.add(precision.matmuls.allow_tf32)
             return self.graph.write("matmul", out, write, reads=reads)
         # The matmul kernels are for floats. For integers, a plain sum of products will do.
         times, plus = trace(mul, (out.dtype, out.dtype), out.dtype), sum_of_two(out.dtype)

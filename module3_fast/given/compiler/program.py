@@ -117,6 +117,7 @@ class Programs:
     def _find(self, shelf: Shelf, trace: Trace, real: Backend) -> tuple[Program, bool]:
         """Return the program for a trace, and whether it is new."""
         runtime = runtime_for(real.device)
+        runtime = runtime.with_tf32 if trace.allows_tf32 else runtime
         key = trace, real, runtime
         program = shelf.pop(key, None)
         is_new = program is None

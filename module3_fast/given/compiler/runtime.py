@@ -23,6 +23,8 @@ class Costs(NamedTuple):
     uses_worth_a_transpose: float  # How many products must share a factor, to pay for a copy.
     is_quicker_flipped: Callable[[Product], bool]  # Whether to exchange a product's factors.
     widens_long_sums: bool = True  # If not, its own reductions keep a long sum from drifting.
+    reorders_padding: bool = False  # Whether a transposing copy is dear enough for that to pay.
+    narrow_factors: frozenset[DType] = frozenset()  # The halves that it can multiply as they are.
 
 
 class Relocatable(Protocol):
@@ -36,6 +38,11 @@ class Runtime:
     costs: Costs
     source: Callable[[Nest], str]  # Returns the code that a nest becomes.
     prepare: Callable[[list[Nest]], Any]  # Compiles nests, and returns a function that runs them.
+
+    @property
+    def with_tf32(self) -> "Runtime":
+        """The same machine, if it may round float32 factors to 10 bits of fraction."""
+        return self
 
     def address(self, buffer: Any) -> int:
         return int(buffer.__array_interface__["data"][0])

@@ -9,7 +9,8 @@ import numpy as np
 # The framework declares its own state: see `replay.py` in module 2. So do its stand-in GPUs.
 FRAMEWORK = re.compile(
     r"(module0_operators|module1_autodiff|module2_tensors|module3_fast|module4_nn)\b|bowdrill$"
-    r"|bowdrill\.(front|nn|optim|utils|autograd|cuda|accelerator|hostgpu|kernelcheck)\b"
+    r"|bowdrill\.(front|nn|optim|utils|amp|autograd|backends|cuda|accelerator)\b"
+    r"|bowdrill\.(hostgpu|kernelcheck)\b"
     r"|bowdrill\.(testing\.interpreter|profiling\.\w+)$"
 )
 LIBRARIES = {"numpy", "numba", "llvmlite", *sys.stdlib_module_names}

@@ -7,12 +7,14 @@ import module4_nn.dropout
 import module4_nn.embedding
 import module4_nn.linear
 from module2_tensors.given import creation, randomness
+from module2_tensors.given.precision import autocast_to_half, autocasting
 from module2_tensors.given.tensor import Tensor
 from module4_nn.given import checks
 from module4_nn.given.module import Fixed, Layer, Learner, Module, Parameter
 from module4_nn.given.starting import redraw
 
 
+@autocast_to_half
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return `input @ weight.T + bias`."""
     fault = f"linear: a weight of shape {weight.shape} cannot map the last axis of {input.shape}"
@@ -32,6 +34,11 @@ class Linear(module4_nn.linear.Linear):
         Module.to(self, **placement)
         if type(self).reset_parameters is not Linear.reset_parameters:  # Ours is done already.
             self.reset_parameters()
+
+    def forward(self, x: Tensor) -> Tensor:
+        if autocasting.dtype_for(self.weight.storage.device):  # The bias must be a half too.
+            return linear(x, self.weight, self.bias)
+        return super().forward(x)
 
     def reset_parameters(self) -> None:
         redraw(self.in_features, self.weight, self.bias)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from module2_tensors.contraction_gradients import contract
 from module2_tensors.given import creation, joining
-from module2_tensors.given.precision import in_float32
+from module2_tensors.given.precision import autocast_to_half, in_float32
 from module2_tensors.given.tensor import Tensor
 from module4_nn import convolution, pooling
 from module4_nn.given.checks import Sizes, among, require, shaped, sizes
@@ -39,6 +39,7 @@ def _check_fit(name: str, x: Tensor, window: Sequence[int], padding: Sequence[in
     require(fits, f"{name}: a window of {tuple(window)} does not fit {x.shape} with {padding=}")
 
 
+@autocast_to_half
 def _convolve(
     axes: int, input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: Sizes = 1,
     padding: Sizes | str = 0, dilation: Sizes = 1, groups: int = 1,

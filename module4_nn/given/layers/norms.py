@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from module2_tensors.given.creation import ones, tensor, zeros
-from module2_tensors.given.precision import widened
+from module2_tensors.given.precision import autocast_to_float32_on_gpus, widened
 from module2_tensors.given.tensor import Tensor
 from module4_nn import norms
 from module4_nn.given.checks import require, shaped
@@ -21,6 +21,7 @@ def _rescaled(y: Tensor, weight: Tensor | None, bias: Tensor | None, input: Tens
     return out.to(input.dtype) if input.dtype.is_half else out
 
 
+@autocast_to_float32_on_gpus
 def layer_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None,
     bias: Tensor | None = None, eps: float = 1e-5,

@@ -17,7 +17,7 @@ from module2_tensors.given import compute, indices
 from module2_tensors.given.compute import Operand
 from module2_tensors.given.errors import DomainError, DTypeError
 from module2_tensors.given.pointwise import as_they_meet, pointwise
-from module2_tensors.given.precision import in_float32
+from module2_tensors.given.precision import autocast_to_float32_on_gpus, in_float32
 from module2_tensors.given.tensor import Tensor
 
 
@@ -76,11 +76,13 @@ LOG2 = Rule(primitives.log2, chain(lambda x: primitives.divide(1 / math.log(2), 
 LOG10 = Rule(primitives.log10, chain(lambda x: primitives.divide(1 / math.log(10), x)))
 
 
+@autocast_to_float32_on_gpus
 def exp(x: Tensor) -> Tensor:
     """Return e to the power of each element."""
     return pointwise(rules.EXP, x)
 
 
+@autocast_to_float32_on_gpus
 def log(x: Tensor) -> Tensor:
     """Return the natural logarithm of each element."""
     return pointwise(rules.LOG, x)
@@ -262,6 +264,7 @@ def _whole_power(x: Operand, exponent: Operand) -> Tensor:
     return compute.map(_unless_fraction, product, base, n, dtype=compute.result_dtype(base, n))
 
 
+@autocast_to_float32_on_gpus
 def pow(x: Tensor, exponent: Operand) -> Tensor:
     """Return `x ** exponent`."""
     dtype = compute.result_dtype(x, exponent)
@@ -299,6 +302,7 @@ def reciprocal(x: Tensor) -> Tensor:
     return 1 / x
 
 
+@autocast_to_float32_on_gpus
 @in_float32
 def rsqrt(x: Tensor) -> Tensor:
     """Return `1 / sqrt(x)`."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from module2_tensors.contraction_gradients import contract
 from module2_tensors.given.errors import ShapeError
+from module2_tensors.given.precision import autocast_to_half
 from module2_tensors.given.tensor import Tensor
 
 DIGITS = "9876543210"  # They name the axes that ... stands for, so that the last is always 0.
@@ -45,6 +46,7 @@ def _keep_only(wanted: str, x: Tensor, name: str) -> tuple[Tensor, str]:
     return x, name
 
 
+@autocast_to_half
 def _multiply(operation: str, equation: str, *tensors: Tensor) -> Tensor:
     """Multiply tensors from left to right, summing each letter as soon as nothing else needs it."""
     names, shapes, out = _name_axes(operation, equation, *[x.layout.shape for x in tensors])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from module0_operators.arithmetic import maximum, minimum
 from module0_operators.given.dtypes import DType, widest
 from module2_tensors.given import compute, errors, indices, joining
-from module2_tensors.given.precision import in_float32
+from module2_tensors.given.precision import autocast_to_float32_on_gpus, in_float32
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.recording import detach, record
 from module2_tensors.reduction_gradients import max_over, sum_over
@@ -43,6 +43,7 @@ def _largest(x: Tensor, axes: tuple[int, ...]) -> Tensor:
     return compute.reduce(maximum, LOWEST.get(x.dtype.arithmetic, -math.inf), x, axes)
 
 
+@autocast_to_float32_on_gpus
 def sum(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """Add up along some axes: by default, all of them."""
     axes = _axes("sum", x, dim)
@@ -182,6 +183,7 @@ def std(
     return _root(var(x, dim, unbiased, keepdim, correction=correction), 2)
 
 
+@autocast_to_float32_on_gpus
 @in_float32
 def norm(x: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """Return the p-th root of the sum of the p-th powers of the absolute values."""
@@ -195,6 +197,7 @@ def norm(x: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool =
     return _root(((x if p == 2 else x.abs()) ** p).sum(dim, keepdim), p)
 
 
+@autocast_to_float32_on_gpus
 @in_float32
 def logsumexp(x: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """Return `log(sum(exp(x)))` along some axes, without overflow."""
@@ -219,16 +222,19 @@ def _running(name: str, combine: Callable[..., Tensor], x: Tensor, dim: int, dty
     return x.to(dtype)
 
 
+@autocast_to_float32_on_gpus
 def cumsum(x: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
     """Return the running totals along an axis."""
     return _running("cumsum", lambda a, b: a + b, x, dim, dtype)
 
 
+@autocast_to_float32_on_gpus
 def cumprod(x: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
     """Return the running products along an axis."""
     return _running("cumprod", lambda a, b: a * b, x, dim, dtype)
 
 
+@autocast_to_float32_on_gpus
 def prod(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """Return the last running product, whose gradient is right even where `x` holds zeros."""
     if dim is None:

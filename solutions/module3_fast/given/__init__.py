@@ -2,12 +2,13 @@
 
 devices        chooses each device's back end, from the tasks that are `written`
 numba_backend  the CPU's back end, made of your kernels; `compiling` and `cache` compile them
-vector, gpu    what the matmul tasks and the CUDA tasks are written with
+vector         what the matmul tasks are written with; `gpu` and `wide` are the CUDA tasks'
 graph          the compiler's three forms of a step, in order: nodes,
 fused          then kernels, which are fused nodes (`kernel` adds what you wrote for a scheduler),
 nest           then nests, which are kernels with their memory chosen
 loops, orders  the order of loops, the axes of a product, and the order of a result in memory
 source, index_text, cpu_text, gpu_text   how generated code is spelt
+gpu_tiles, mma_text   what a generated GPU matmul is written with
 slots, capture   a graph as plain values, and one run of a jitted step
 
 cpu/       the rest of the CPU's back end        compiler/  from a graph to a program

@@ -59,6 +59,8 @@ def examine(
     after = Call(call.args, call.keywords)
     if grad_mode.enabled != call.key[0]:
         raise Unsafe("leaves gradients switched on or off")
+    if after.key[1] != call.key[1]:
+        raise Unsafe("leaves autocast or TF32 switched on or off")
     if after.key != call.key or python_side(after.given) != before:
         raise Unsafe("changes an argument, other than in the values of a tensor")
     if any(isinstance(x, Tensor) and has_live_history(x) for x in call.given):

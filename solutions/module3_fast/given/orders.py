@@ -1,6 +1,7 @@
 """The order in which a layout keeps its axes, and the layouts that a rewrite is made of."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from module2_tensors.given.geometry import dense_in_order
 from module2_tensors.layout import Layout
@@ -46,3 +47,25 @@ def with_layouts(node: Node, write: Layout, *read_layouts: Layout) -> Node:
     """Return a copy of a node with new layouts, which come in the order of `node.layouts`."""
     pairs = zip(node.reads, read_layouts, strict=True)
     return replace(node, write=write, reads=tuple(Read(read.node, at) for read, at in pairs))
+
+
+class Frame(NamedTuple):
+    """A whole buffer as a dense array, and the index at which a box begins inside it."""
+
+    whole: Layout
+    corner: tuple[int, ...]
+
+
+def frame_of(box: Layout, size: int) -> Frame | None:
+    """Return the frame of a layout in a buffer of this size, if it is such a box.
+
+    >>> frame_of(Layout((2, 2), (4, 1), 5), 16)
+    Frame(whole=Layout(shape=(4, 4), strides=(4, 1), offset=0), corner=(1, 1))
+    """
+    shape, corner, rest = [1] * len(box.shape), [0] * len(box.shape), box.offset
+    for axis in order_of(box):
+        shape[axis], spare = divmod(size, box.strides[axis])
+        corner[axis], rest = divmod(rest, size := box.strides[axis])
+        if spare or corner[axis] + box.shape[axis] > shape[axis]:
+            return None
+    return Frame(Layout(tuple(shape), box.strides), tuple(corner)) if size == 1 else None

@@ -27,7 +27,10 @@ ASKED_FOR = {
     "fusion_costs": {"bytes_moved", "reads_once", "is_cheap"},
     "inlining": {"only_read", "with_layouts", "inline"},
     "epilogues": {"onto_matmul", "stays_with_matmul"},
-    "storage_order": {"stored_in_order", "past_the_copy", "skip_copies", "in_source_order"},
+    "storage_order": {
+        *("stored_in_order", "past_the_copy", "skip_copies"),
+        *("in_source_order", "framed_in_order"),
+    },
     "product_order": {"with_axes_grouped", "stored_row_by_row", "with_columns_adjacent"},
     "lifetimes": {"last_uses", "Arena.take", "Arena.give_back"},
     "memory_plan": {"may_overwrite", "Planner.place_for_free", "Planner.place"},
@@ -44,6 +47,9 @@ ASKED_FOR = {
     "jit": {"run_step"},
     "render_c": {"unravel", "statements", "render"},
     "shared_folds": {"choose_sharing", "render_shared"},
+    "warp_patches": {"offsets", "transactions", "proposals"},
+    "render_matmul": {"position", "fetch", "stash", "multiply", "main_loop", "finish"},
+    "tensor_cores": {"multiply_on_tensor_cores"},
 }
 
 

@@ -45,7 +45,7 @@ class HipDriver(CudaDriver):
         self.call("hipRuntimeGetVersion", byref(version))
         # Where the architecture's name lies among the properties differs between releases.
         self.architecture = re.findall(rb"gfx[\w:+-]+", properties.raw)[-1].decode()
-        self.target = self.architecture, version.value
+        self.target, self.capability = (self.architecture, version.value), (0, 0)
         self.stream = self.call("hipStreamCreateWithFlags", 1)  # It waits for no other stream.
 
     def call(self, name: str, *arguments: Any) -> Any:
@@ -59,7 +59,7 @@ class HipDriver(CudaDriver):
         return compile_hip(source, self.architecture)
 
     def launch(self, kernel: Any, grid: Any, block: Any, parameters: Sequence[Any]) -> None:
-        packed = b"".join(map(bytes, parameters))  # All are 8 bytes, so none needs padding.
+        packed = b"".join(map(bytes, parameters))  # The longest come first, so none is padded.
         marked: Any = 1, packed, 2, bytes(c_size_t(len(packed))), 3  # The data, its size, the end.
         extra = (c_char_p * 5)(*marked)
         self.call("hipModuleLaunchKernel", kernel, *grid, *block, 0, self.stream, None, extra)

@@ -27,6 +27,7 @@ class Driver(Hashable, Protocol):
     """One GPU with one stream: a queue of work that it does in order, while Python goes on."""
 
     target: object  # What compiled code depends on, beside its source.
+    capability: tuple[int, int]  # NVIDIA's generation, such as (7, 5). Other makes have (0, 0).
 
     def allocate(self, size: int) -> int:
         """Return the address of `size` new bytes, or raise OutOfMemoryError."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
+from module2_tensors.given import precision
 from module2_tensors.given.history import grad_mode, has_live_history
 from module2_tensors.given.tensor import Storage, Tensor
 from module3_fast.given.compiler.program import Programs
@@ -90,7 +91,7 @@ class Call:
         self.classes: list[type] = []  # Of the tuples, which may have methods.
         self.shared: dict[Storage, int] = {}  # Where the first tensor on each storage starts.
         described = *map(self._describe, self.args), *map(self._describe, self.keywords.values())
-        self.key = grad_mode.enabled, tuple(self.keywords), described
+        self.key = grad_mode.enabled, precision.settings(), tuple(self.keywords), described
 
     def _describe(self, value: Any) -> object:
         cls = type(value)

@@ -9,7 +9,7 @@ from module0_operators.given import dtypes, primitives
 from module1_autodiff.rules import RELU, SOFTPLUS, Rule
 from module2_tensors.given import errors, indices, mutation
 from module2_tensors.given.pointwise import pointwise
-from module2_tensors.given.precision import in_float32
+from module2_tensors.given.precision import autocast_to_float32_on_gpus, in_float32
 from module2_tensors.given.tensor import Tensor
 from module4_nn.given import checks
 from module4_nn.given.module import Fixed, Layer
@@ -83,6 +83,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     return pointwise(GELUS[approximate], input)
 
 
+@autocast_to_float32_on_gpus
 @in_float32
 def softplus(input: Tensor, beta: float = 1.0) -> Tensor:
     """Return `log(1 + exp(beta * input)) / beta`: a ReLU with its corner rounded."""
@@ -99,6 +100,7 @@ def tanh(input: Tensor) -> Tensor:
     return input.tanh()
 
 
+@autocast_to_float32_on_gpus
 @in_float32
 def _along(function: Callable[[Tensor, int], Tensor], x: Tensor, dim: int | None) -> Tensor:
     """Apply `softmax` or its logarithm. Without a `dim`, guess one as PyTorch does."""

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from module2_tensors.given import creation, errors
-from module2_tensors.given.precision import in_float32
+from module2_tensors.given.precision import autocast_to_half, in_float32
 from module2_tensors.given.tensor import Tensor
 from module4_nn import attention, initialisation
 from module4_nn.given.checks import require, shaped
@@ -40,6 +40,7 @@ def _weights(query: Tensor, key: Tensor, total: Mask, guarded: bool = True) -> T
     return weights.masked_fill(is_blind, 0)
 
 
+@autocast_to_half
 @in_float32
 def scaled_dot_product_attention(
     query: Tensor, key: Tensor, value: Tensor, attn_mask: Mask = None, dropout_p: float = 0.0,

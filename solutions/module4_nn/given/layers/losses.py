@@ -10,7 +10,7 @@ from module1_autodiff.rules import Rule
 from module2_tensors.given import compute, errors, logic
 from module2_tensors.given.indices import demand, in_range
 from module2_tensors.given.pointwise import pointwise
-from module2_tensors.given.precision import in_float32
+from module2_tensors.given.precision import autocast_to_float32, in_float32
 from module2_tensors.given.tensor import Tensor
 from module4_nn import losses
 from module4_nn.given import checks
@@ -94,6 +94,7 @@ def _class_loss(
     return _reduce(each.reshape(target.shape), reduction, _weighted(counts, weights))
 
 
+@autocast_to_float32
 @in_float32
 def cross_entropy(
     input: Tensor, target: Tensor, weight: Weight = None, *, ignore_index: int = -100,
@@ -116,6 +117,7 @@ def _surprises(log_p: Tensor, target: Tensor) -> Tensor:
     return pointwise(SURPRISE, log_p, labels, column).sum(1)
 
 
+@autocast_to_float32
 @in_float32
 def nll_loss(
     input: Tensor, target: Tensor, weight: Weight = None, *, ignore_index: int = -100,
@@ -125,6 +127,7 @@ def nll_loss(
     return _class_loss("nll_loss", _surprises, input, target, weight, ignore_index, reduction)
 
 
+@autocast_to_float32
 @in_float32
 def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Weight = None, *, reduction: str = "mean"
@@ -138,6 +141,7 @@ def binary_cross_entropy(
     return _reduce(_weighted(pointwise(LOG_LOSS, input, target), weight), reduction)
 
 
+@autocast_to_float32
 @in_float32
 def binary_cross_entropy_with_logits(
     input: Tensor, target: Tensor, weight: Weight = None, *, reduction: str = "mean",
@@ -151,6 +155,7 @@ def binary_cross_entropy_with_logits(
     return _reduce(_weighted(each, weight), reduction)
 
 
+@autocast_to_float32
 @in_float32
 def hinge_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """`relu(1 - target * input)`, for targets of 1 and -1. PyTorch has no such function."""
@@ -165,6 +170,7 @@ def _warn_of_broadcasting(name: str, input: Tensor, target: Tensor) -> None:
         warnings.warn(f"{message}; reshape one of them", stacklevel=4)
 
 
+@autocast_to_float32
 @in_float32
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """Return the squared errors, or their mean or sum."""
@@ -172,6 +178,7 @@ def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tenso
     return _reduce(losses.squared_error(input, target), reduction)
 
 
+@autocast_to_float32
 @in_float32
 def smooth_l1_loss(
     input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0

@@ -1,8 +1,12 @@
 """`torch.cuda`. One generator serves every device, so seeding here seeds them all."""
 
 import bowdrill
+from bowdrill.cuda import amp as amp
 
-__all__ = ["device_count", "is_available", "manual_seed", "manual_seed_all", "synchronize"]
+__all__ = [
+    *("device_count", "is_available", "is_bf16_supported"),
+    *("manual_seed", "manual_seed_all", "synchronize"),
+]
 
 
 def is_available() -> bool:
@@ -10,6 +14,13 @@ def is_available() -> bool:
     from module3_fast.given.drivers import cuda as cuda_driver
 
     return cuda_driver.is_available()
+
+
+def is_bf16_supported() -> bool:
+    """Return whether there is a GPU whose tensor cores multiply bfloat16."""
+    from module3_fast.given.drivers import cuda as cuda_driver
+
+    return is_available() and cuda_driver.driver().capability >= (8, 0)
 
 
 def device_count() -> int:

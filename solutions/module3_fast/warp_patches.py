@@ -1,0 +1,71 @@
+"""When operands run through memory different ways, give each warp a patch, and not a row.
+
+A warp pays for each aligned 32 bytes that it touches. To copy a transposed matrix, a row of 32
+float32s costs 4 on one side and 32 on the other. A patch of 8 by 4 costs 4 and 8.
+
+    threads count through (row, column)                  a warp is 32 columns of one row
+    threads count through (column / 8, row, column % 8)  a warp is 8 columns of 4 rows
+
+So a patch is only a split axis, and no renderer needs to know of it. Which order is best depends on
+all the operands, so propose some and count. A GPU uses this file as soon as it is written.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from module2_tensors.layout import Layout
+from module3_fast.given.loops import permuted
+from module3_fast.given.orders import order_of
+from module3_fast.reach_through import split_axis
+
+SECTOR = 32  # Bytes.
+WIDTHS = 8, 4  # Of a patch.
+
+
+def offsets(numbers: np.ndarray, layout: Layout, axes: Sequence[int]) -> np.ndarray:
+    """Return how far into a layout each number leads, if numbers count through these axes.
+
+    The last axis moves fastest, as in your `unravel`. Leave out the layout's own offset.
+
+    >>> offsets(np.arange(4), Layout((2, 5, 2), (1, 7, 100)), [0, 2]).tolist()
+    [0, 100, 1, 101]
+    """
+    # SOLUTION
+    found = np.zeros_like(numbers)
+    for axis in reversed(axes):
+        numbers, index = np.divmod(numbers, layout.shape[axis])
+        found += index * layout.strides[axis]
+    return found
+
+
+def transactions(addresses: np.ndarray) -> int:
+    """Return what some warps pay, given a row of byte addresses for each. Warps share nothing.
+
+    >>> transactions(np.array([[0, 4, 28, 32], [0, 0, 0, 0]]))
+    3
+    """
+    # SOLUTION
+    sectors = np.sort(addresses // SECTOR)
+    return len(sectors) + int(np.count_nonzero(np.diff(sectors)))
+
+
+def proposals(layouts: Sequence[Layout]) -> Iterator[list[Layout]]:
+    """Yield some layouts of one shape in other orders, which all visit the same positions.
+
+    Follow each layout that moves along several axes: take its axes as `order_of` has them, after
+    any on which it stands still. Yield that. Then yield each patch of it: split another layout's
+    fastest axis by one of the WIDTHS that divides it, leave the outer part in its place, and put
+    the inner part last. The trap is that a split renumbers the later axes.
+    """
+    # SOLUTION
+    orders = [order_of(layout) for layout in layouts]
+    shape, fastest = layouts[0].shape, sorted({order[-1] for order in orders if order})
+    for moving in dict.fromkeys(tuple(order) for order in orders if len(order) > 1):
+        order = [*(axis for axis in range(len(shape)) if axis not in moving), *moving]
+        yield permuted(layouts, order)
+        for axis in fastest:
+            for width in WIDTHS:
+                if axis != order[-1] and shape[axis] % width == 0:
+                    renumbered = [other + 1 if other > axis else other for other in order]
+                    yield permuted(split_axis(layouts, axis, width), [*renumbered, axis + 1])
