@@ -10,8 +10,8 @@ from bowdrill.course.stubs import is_blank
 NOT_STAGES = "hand-fusion", "replay", "jit"
 GIVEN_STAGES = (
     *("graph", "fused", "kernel", "nest", "slots", "loops", "orders"),
-    *("source", "index_text", "cpu_text", "gpu_text"),
-    *(f"compiler/{name}" for name in ("lazy_backend", "rewrites", "sums", "steps")),
+    *("source", "index_text", "cpu_text", "gpu_text", "gpu_tiles", "mma_text"),
+    *(f"compiler/{name}" for name in ("lazy_backend", "rewrites", "sums", "steps", "coalescing")),
 )
 
 

@@ -24,7 +24,8 @@ STEPS = *WORKLOADS, "resnet18", "gpt2"
 class NoMemory:
     """A driver that hands out addresses, and does nothing."""
 
-    target, capability = None, (9, 0)
+    target: object = None
+    capability = 9, 0
 
     def __init__(self) -> None:
         self.addresses = itertools.count(1 << 32, 1 << 32)

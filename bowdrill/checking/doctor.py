@@ -150,9 +150,8 @@ def card() -> tuple[str, Finding]:
     except NotReleased:
         return "", Finding("fault", "it cannot be tested until module 3 is released")
     try:
-        return "cuda", Finding(
-            "ok", "{}, sm_{}{}".format((it := cuda.driver()).name, *it.capability)
-        )
+        found = cuda.driver()
+        return "cuda", Finding("ok", "{}, sm_{}{}".format(found.name, *found.capability))
     except memory.GpuError as error:
         reason = str(error)
     try:
