@@ -89,10 +89,14 @@ def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
 bfloat16: DType
 def bitwise_and(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return `x & other`, of bools or integers."""
+def bitwise_left_shift(input: Tensor, other: Tensor | builtins.float) -> Tensor:
+    """Return `x << other`, of integers."""
 def bitwise_not(input: Tensor) -> Tensor:
     """Return `~x`, of bools or integers."""
 def bitwise_or(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return `x | other`, of bools or integers."""
+def bitwise_right_shift(input: Tensor, other: Tensor | builtins.float) -> Tensor:
+    """Return `x >> other`, of integers. The sign is kept."""
 def bitwise_xor(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return `x ^ other`, of bools or integers."""
 def bmm(input: Tensor, other: Tensor) -> Tensor:

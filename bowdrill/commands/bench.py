@@ -1,6 +1,7 @@
 """Time kernels and training steps beside NumPy, PyTorch and tinygrad."""
 
 import argparse
+import importlib
 import json
 import os
 import platform
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bowdrill import console
+from bowdrill.chatting.files import DEFAULT
 from bowdrill.course import tree
 from bowdrill.errors import UsageError
 from bowdrill.recipes.support import runs
@@ -33,6 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--unreplayed", action="store_true", help="instead, time steps that jit cannot replay"
     )
+    parser.add_argument(
+        "--chat", nargs="?", const=DEFAULT, metavar="MODEL",
+        help="instead, time a published model beside llama.cpp and transformers",
+    )  # fmt: skip
     parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the ratios, as a PNG")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     tree.add_tree_arguments(parser)
@@ -65,6 +71,42 @@ def run(arguments: argparse.Namespace) -> int:
     settings["BOWDRILL_TREE"] = "reference" if chosen.is_reference else str(chosen.root)
     options = json.dumps(vars(arguments), default=str)
     return subprocess.run([sys.executable, "-m", __name__, options], env=settings).returncode
+
+
+def measure_chat(arguments: argparse.Namespace) -> int:
+    from bowdrill.commands.train import require_tasks
+
+    skipped = []
+    # The peers load first, so that their threads keep their own settings rather than ours.
+    for needs in ("gguf", "llama_cpp"), ("torch", "transformers"):
+        try:
+            for package in needs:
+                importlib.import_module(package)
+        except ImportError:
+            skipped.append(f"{needs[1]}: it needs the packages {' and '.join(needs)}")
+    require_tasks(["chat"], tree.activate())
+    runs.start_framework("cpu", seed=0)
+    from bowdrill.benchmarks import inference, report, session
+
+    screen, rows = sys.stderr if arguments.json else sys.stdout, []
+    title = f"{arguments.chat} in {tree.activate()}, {arguments.threads} threads"
+    print(f"Timing {title}.", report.HEADING, sep="\n", file=screen)
+    try:
+        for row in inference.measure(
+            arguments.chat, arguments.cases, arguments.threads, arguments.rounds
+        ):
+            rows.append(row)
+            print((report if "peer" in row else inference).line(row), file=screen, flush=True)
+    except session.Disagreement as error:
+        print(f"{error} To find out why: {console.command('check', 'all')}", file=sys.stderr)
+        return 1
+    if not rows:
+        raise UsageError("With --chat, a case is token, prompt, 8-requests, command or perplexity.")
+    for note in skipped:
+        print(f"Skipped {note}.", file=screen)
+    if arguments.json:
+        print(json.dumps({"version": VERSION, "ran": title, "chat": rows, "skipped": skipped}))
+    return 0
 
 
 def measure(arguments: argparse.Namespace) -> int:
@@ -118,7 +160,8 @@ def measure(arguments: argparse.Namespace) -> int:
 
 if __name__ == "__main__":
     try:
-        sys.exit(measure(argparse.Namespace(**json.loads(sys.argv[1]))))
+        given = argparse.Namespace(**json.loads(sys.argv[1]))
+        sys.exit(measure_chat(given) if given.chat else measure(given))
     except UsageError as problem:
         print(f"bowdrill: {problem}", file=sys.stderr)
         sys.exit(2)

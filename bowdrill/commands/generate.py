@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bowdrill import console
-from bowdrill.course import tree
+from bowdrill.course import borrowing, manifest, skeleton, tree
 from bowdrill.errors import UsageError
 from bowdrill.recipes import KERNELS
 from bowdrill.recipes.support import gpt2, runs
@@ -78,11 +78,30 @@ def write(arguments: argparse.Namespace, chosen: tree.Tree) -> None:
     print(json.dumps(results) if arguments.json else "")
 
 
+def cached(model: Any, length: int) -> Any:
+    """Return the model with a cache of keys and values, if the tree has all that one needs."""
+    chosen, needed = tree.activate(), manifest.with_prerequisites(manifest.select("kv-cache"))
+    own = [] if chosen.is_reference else [x for x in needed if x.track == "inference"]
+    loans = borrowing.borrowed(chosen.root) if own else ()
+    for task in (task for task in own if task.name not in loans):
+        if skeleton.is_untouched(task, chosen) or skeleton.unwritten(task, chosen.root):
+            return model
+    from module4_nn.given.inference import cached_gpt
+
+    return cached_gpt.cached(model, min(length, model.context))
+
+
 def continuation(model: Any, prompt: list[int], arguments: argparse.Namespace) -> Iterator[int]:
     import bowdrill as torch
     from module4_nn.sampling import generate
 
     torch.manual_seed(arguments.seed)
     tokens = torch.tensor([prompt], device=arguments.device)
-    writer = generate(model, tokens, model.context, arguments.temperature, arguments.top_k)
+    writer = generate(
+        cached(model, len(prompt) + arguments.length),
+        tokens,
+        model.context,
+        arguments.temperature,
+        arguments.top_k,
+    )
     return (token.item() for token in itertools.islice(writer, arguments.length))

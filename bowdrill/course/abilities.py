@@ -30,6 +30,7 @@ ABILITIES = (
     Ability(
         "learn to write like Shakespeare", "train characters", f"transformer sampling {TRAINING}"
     ),
+    Ability("hold a conversation", "chat", "chat"),
 )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bowdrill.errors import UsageError
+from bowdrill.datasets.conversations import read_text
 
 SAMPLE = Path(__file__).with_name("text_samples") / "shakespeare.txt"
 
@@ -17,12 +17,7 @@ class Text(NamedTuple):
 
 
 def read(file: Path = SAMPLE) -> Text:
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UsageError(
-            f"Cannot read {file}: {error}. It must be text, saved as UTF-8."
-        ) from error
+    text = read_text(file)
     codes, tokens = np.unique(np.fromiter(map(ord, text), np.int64), return_inverse=True)
     train, test = np.split(tokens.astype(np.int64), [len(text) - len(text) // 10])
     return Text("".join(map(chr, codes)), train, test)

@@ -16,6 +16,7 @@ from module0_operators.given.dtypes import DType
 from module2_tensors.given.devices import backend_for, use_backend
 from module2_tensors.given.python_backend import PythonBackend
 from module2_tensors.given.tensor import Storage, Tensor
+from module2_tensors.given.view import View
 
 STEP = 2.0**-17
 MOST_SLOPES = 100
@@ -56,6 +57,31 @@ def counting_calls() -> Iterator[Counter[str]]:
         setattr(spy, name, counted(name))
     with use_backend(spy):
         yield calls
+
+
+def operations_of(work: Callable[[], object]) -> list[tuple[str, list[Any]]]:
+    """Return each primitive and each download that some work calls, with its views' shapes."""
+    found: list[tuple[str, list[Any]]] = []
+    plain, spy = PythonBackend(), PythonBackend()
+
+    def noted(name: str) -> Callable[..., Any]:
+        def method(*args: Any, **keywords: Any) -> Any:
+            found.append((name, [view.shape for view in args if isinstance(view, View)]))
+            return getattr(plain, name)(*args, **keywords)
+
+        return method
+
+    for name in "download", "map", "reduce", "matmul", "gather", "scatter_add":
+        setattr(spy, name, noted(name))
+    spy.verify = plain.verify  # type: ignore[method-assign]
+    with use_backend(spy):
+        work()
+    return found
+
+
+def largest_buffer(work: Callable[[], object]) -> int:
+    """Return the most elements that some work writes by one primitive."""
+    return max(math.prod(shapes[0]) for _, shapes in operations_of(work) if shapes)
 
 
 def overwrite(x: Tensor) -> None:

@@ -65,6 +65,24 @@ def bitwise_or(x: Tensor, other: Operand) -> Tensor:
     return _bitwise(operator.or_, x, other)
 
 
+def _shifted_left(x: int, count: int) -> int:
+    return x << (count & 63) if 0 <= count < 64 else 0
+
+
+def _shifted_right(x: int, count: int) -> int:
+    return x >> (count if 0 <= count < 64 else 63)
+
+
+def bitwise_left_shift(x: Tensor, other: Operand) -> Tensor:
+    """Return `x << other`, of integers."""
+    return _bitwise(_shifted_left, x, other)
+
+
+def bitwise_right_shift(x: Tensor, other: Operand) -> Tensor:
+    """Return `x >> other`, of integers. The sign is kept."""
+    return _bitwise(_shifted_right, x, other)
+
+
 def bitwise_xor(x: Tensor, other: Operand) -> Tensor:
     """Return `x ^ other`, of bools or integers."""
     return _bitwise(operator.xor, x, other)

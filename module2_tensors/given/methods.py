@@ -96,6 +96,8 @@ class AlsoFunctions:
 
     allclose = logic.allclose
     bitwise_and = logic.bitwise_and
+    bitwise_left_shift = logic.bitwise_left_shift
+    bitwise_right_shift = logic.bitwise_right_shift
     bitwise_not = logic.bitwise_not
     bitwise_or = logic.bitwise_or
     bitwise_xor = logic.bitwise_xor
@@ -249,6 +251,10 @@ class Methods(AlsoFunctions):
     __xor__ = logic.bitwise_xor
     __rxor__ = reflected(logic.bitwise_xor)
     __ixor__ = in_place(logic.bitwise_xor)
+    __lshift__ = logic.bitwise_left_shift
+    __rlshift__ = reflected(logic.bitwise_left_shift)
+    __rshift__ = logic.bitwise_right_shift
+    __rrshift__ = reflected(logic.bitwise_right_shift)
     __neg__ = elementwise.neg
     __abs__ = elementwise.abs
     __invert__ = logic.bitwise_not

@@ -34,10 +34,13 @@ def _is_plain() -> bool:
     return choice == "python"
 
 
+def is_compiled() -> bool:
+    return not _is_plain() and os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
+
+
 def has_tiled_attention() -> bool:
     """The kernels are called by their addresses, which plain Python cannot do."""
-    is_compiled = not _is_plain() and os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
-    return is_compiled and is_written(*TILED_ATTENTION)
+    return is_compiled() and is_written(*TILED_ATTENTION)
 
 
 def jit(step: Callable[..., Any]) -> Callable[..., Any]:

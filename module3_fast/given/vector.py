@@ -127,7 +127,7 @@ def maximum(a: Any, b: Any) -> Any:
 
 
 def _emit_lane_sum(builder: Any, kind: Any, vector: Any) -> Any:
-    name = f"llvm.vector.reduce.fadd.v{WIDTH}{kind.intrinsic_name}"
+    name = f"llvm.vector.reduce.fadd.v{vector.type.count}{kind.intrinsic_name}"
     signature = ir.FunctionType(kind, [kind, vector.type])
     function = cgutils.get_or_insert_function(builder.module, signature, name)
     return builder.call(function, [kind(-0.0), vector], fastmath=["reassoc"])

@@ -8,6 +8,16 @@ import bowdrill
 pytorch = pytest.importorskip("torch")
 modes = pytest.mark.parametrize("wrap", [lambda f: f, bowdrill.jit], ids=["eager", "jit"])
 
+BELOW = "amp.autocast amp.GradScaler autocast GradScaler cuda.amp.autocast cuda.amp.GradScaler"
+SETTINGS = """backends.cuda.matmul set_float32_matmul_precision cuda.is_bf16_supported
+    backends.cudnn.allow_tf32 backends.cudnn.benchmark backends.cudnn.deterministic
+    backends.cudnn.enabled backends.cudnn.is_available backends.mps.is_available
+    backends.mps.is_built"""
+WITHOUT_CASE = {
+    f"torch.{name}": "compared below" for name in [*BELOW.split(), "is_autocast_enabled"]
+}
+WITHOUT_CASE |= {f"torch.{name}": "it is about a GPU" for name in SETTINGS.split()}
+
 
 def dtypes(torch, half):
     F, x, w = torch.nn.functional, torch.ones(2, 4), torch.ones(4, 4)
@@ -20,6 +30,7 @@ def dtypes(torch, half):
         with torch.autocast("cpu", enabled=False):
             found.append(x @ w)
         found.append(x @ w)
+        assert torch.is_autocast_enabled("cpu") and not torch.is_autocast_enabled()
     return [str(y.dtype).removeprefix("torch.") for y in [*found, x @ w]]
 
 

@@ -13,9 +13,14 @@ def temperature(text: str) -> float:
     return float(text)
 
 
-def add_sampling_arguments(parser: argparse.ArgumentParser) -> None:
+def add_sampling_arguments(parser: argparse.ArgumentParser, usual: float = 0.8) -> None:
     add = parser.add_argument
-    add("--temperature", type=temperature, default=0.8, help="0 takes the best (default: 0.8)")
+    add(
+        "--temperature",
+        type=temperature,
+        default=usual,
+        help=f"0 takes the best (default: {usual})",
+    )
     add(
         "--top-k", type=runs.count, default=40, metavar="K", help="draw among so many (default: 40)"
     )

@@ -13,8 +13,10 @@ from module0_operators.given.expression import Expr, evaluate, steps
 from module3_fast.given import compiling, cpu_text, source
 from module3_fast.given.compiler import cpu_products
 from module3_fast.given.compiler.runtime import Costs, Runtime
+from module3_fast.given.compiler.steps import Step
 from module3_fast.given.cpu import operators as cpu_operators
 from module3_fast.given.cpu.blocked_matmul import is_quicker_flipped
+from module3_fast.given.cpu.native import Native
 from module3_fast.given.cpu.pointers import FOLDS, launch_all, pointer_maker
 from module3_fast.given.nest import Nest
 from module3_fast.given.slots import FIRST_SLOT, SLOT_BYTES
@@ -50,16 +52,25 @@ def _compile(nest: Nest) -> int:
 class Launches:
     """Call it to run the nests in order. Each is cut along its axis 0 into a part a thread."""
 
-    def __init__(self, nests: Sequence[Nest]) -> None:
+    def __init__(self, steps: Sequence[Step]) -> None:
         self.memory: list[np.ndarray] = []  # The kernels' arguments, and what those point to.
         self.addresses: list[np.ndarray] = []  # Views of the words that point into buffers.
-        rows = [self._matmul(nest) if nest.factors else self._loops(nest) for nest in nests]
-        self.rows = np.array(rows, np.int64).reshape(-1, 4)
+        self.rows = np.array(list(map(self._row, steps)), np.int64).reshape(-1, 4)
         launch_all(self.rows[:0])  # Compile it now, so that a run cannot be cut short.
 
     def _keep(self, words: Any) -> int:
         self.memory.append(np.asarray(words, np.int64))
         return int(self.memory[-1].ctypes.data)
+
+    def _row(self, step: Step) -> tuple[int, ...]:
+        if isinstance(step, Nest):
+            return self._matmul(step) if step.factors else self._loops(step)
+        assert isinstance(step.kernel, Native)
+        addresses, dtypes, layouts = zip(*step.operands)
+        code, words, parts = step.kernel.call(dtypes, layouts, step.settings)
+        arguments = self._keep([*addresses, *words])
+        self.addresses.append(self.memory[-1][: len(addresses)])
+        return code, arguments, parts, parts
 
     def _loops(self, nest: Nest) -> tuple[int, ...]:
         nest = arranged(nest)
@@ -111,6 +122,9 @@ class CpuRuntime(Runtime):
         is_quicker_flipped=is_quicker_flipped,
     )
     prepare = Launches
+
+    def can_prepare(self, step: Any) -> bool:
+        return isinstance(step, Nest) or isinstance(step.kernel, Native)
 
     def relocatable(self, nests: Sequence[Nest], *_: object) -> Relocating:
         return Relocating(nests)

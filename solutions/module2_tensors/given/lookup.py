@@ -17,6 +17,8 @@ from module2_tensors.recording import record
 from module2_tensors.reduction_gradients import gather_along
 from module2_tensors.views import replaced
 
+FEW = 64  # To find under one in so many of an axis, it is not worth sorting them all.
+
 
 def _corner(operation: str, x: Tensor, index: Tensor, whole: int | None = None) -> Tensor:
     """Return the first part of `x`: as large as `index` on every axis, except the `whole` one."""
@@ -131,13 +133,23 @@ def scatter_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     return scatter_add_(x.clone(), dim, index, src)
 
 
+def _order(values: np.ndarray, axis: int, descending: bool) -> np.ndarray:
+    order = np.argsort(np.flip(values, axis) if descending else values, axis, kind="stable")
+    # Descending, it was sorted from the far end, so that now ties keep their order.
+    return values.shape[axis] - 1 - np.flip(order, axis) if descending else order
+
+
+def _first_in_order(row: np.ndarray, k: int, descending: bool) -> np.ndarray:
+    """Sort only those of a long row that can be among the first k."""
+    place = len(row) - k if descending else k - 1
+    bound = np.partition(row, place)[place]
+    hopeful = np.flatnonzero(~(row < bound) if descending else ~(row > bound))
+    return hopeful[_order(row[hopeful], 0, descending)[:k]]
+
+
 def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
     """Return the order that sorts an axis, with NaN as the largest. It is always stable."""
-    axis = one_axis("sort", dim, x.ndim)
-    values = conversion.values(x)
-    order = np.argsort(np.flip(values, axis) if descending else values, axis, kind="stable")
-    if descending:  # It was sorted from the far end, so that now ties keep their order.
-        order = x.size(axis) - 1 - np.flip(order, axis)
+    order = _order(conversion.values(x), one_axis("sort", dim, x.ndim), descending)
     return compute.upload(order.astype(np.int64), x.storage.device)
 
 
@@ -147,7 +159,11 @@ def topk(
     """Return the k largest or smallest. They are sorted even if any order would do."""
     if not 0 <= k <= x.size(dim):
         raise errors.ShapeError(f"topk: cannot take {k} along axis {dim} of shape {x.shape}")
-    order = argsort(x, dim, largest).narrow(dim, 0, k).contiguous()
+    if x.numel() and 0 < k < x.size(dim) // FEW:
+        first = np.apply_along_axis(_first_in_order, dim, conversion.values(x), k, largest)
+        order = compute.upload(first.astype(np.int64), x.storage.device)
+    else:
+        order = argsort(x, dim, largest).narrow(dim, 0, k).contiguous()
     return reductions.ValuesAndIndices(gather_along(x, order, dim % x.ndim), order)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib import import_module
+from typing import Any
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given.backend import Backend
@@ -18,7 +19,6 @@ from module3_fast import pipeline
 from module3_fast.given.compiler.runtime import Relocatable, Runtime
 from module3_fast.given.compiler.steps import OpaqueCall, Step
 from module3_fast.given.kernel import bytes_moved, kernel_for
-from module3_fast.given.nest import Nest
 from module3_fast.given.slots import Trace, locate
 from module3_fast.lifetimes import CACHE_LINE
 
@@ -86,11 +86,12 @@ class Program:
         if listeners := timekeepers + [_print_time] * is_debugged:
             parts = [self._compile_alike([step]) for step in steps]
             return _Timed(self.runtime, steps, parts, listeners)
-        runs = [self._compile_alike(list(run)) for _, run in itertools.groupby(steps, type)]
+        alike = itertools.groupby(steps, self.runtime.can_prepare)
+        runs = [self._compile_alike(list(run)) for _, run in alike]
         return runs[0] if len(runs) == 1 else _InTurn(runs)
 
     def _compile_alike(self, steps: Sequence[Step]) -> Relocatable:
-        nests = [step for step in steps if isinstance(step, Nest)]
+        nests: list[Any] = list(filter(self.runtime.can_prepare, steps))
         if not nests:
             calls = [step for step in steps if isinstance(step, OpaqueCall)]
             return _InTurn([_Calling(call, self.real, self.runtime) for call in calls])

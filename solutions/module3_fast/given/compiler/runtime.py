@@ -44,6 +44,10 @@ class Runtime:
         """The same machine, if it may round float32 factors to 10 bits of fraction."""
         return self
 
+    def can_prepare(self, step: object) -> bool:
+        """Return whether `prepare` takes this step. It takes every nest."""
+        return isinstance(step, Nest)
+
     def address(self, buffer: Any) -> int:
         return int(buffer.__array_interface__["data"][0])
 
