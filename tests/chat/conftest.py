@@ -30,7 +30,7 @@ FILES = {
     "tokenizer.json": {
         "added_tokens": [{"id": 256, "content": "<s>"}, {"id": 257, "content": "</s>"}],
         "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": False},
-        "model": {"type": "BPE", "vocab": {x: n for n, x in enumerate(byte_letters())}, "merges": []},
+        "model": {"vocab": {x: n for n, x in enumerate(byte_letters())}, "merges": []},
     },
 }  # fmt: skip
 
