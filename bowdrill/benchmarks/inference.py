@@ -55,7 +55,8 @@ def _race(name: str, ways: dict[str, Callable[[], Any]], rounds: int, least: flo
     us, peer = [*ways, None][:2]
     if any(np.corrcoef(ours[: len(other)], other)[0, 1] < least for other in others):
         raise Disagreement(f"On {name}, the result differs from that of {peer}.")
-    times, row = timing.race(runners, first_calls, rounds), {"name": name, "peer": peer}
+    times = timing.race(runners, first_calls, rounds)
+    row: Row = {"name": name, "peer": peer}
     for prefix, who in ("", us), ("peer_", peer):
         found = times.get(who or "")
         facts = {"seconds": found and found.seconds, "spread": found and found.spread}

@@ -131,9 +131,7 @@ def talk(arguments: argparse.Namespace) -> None:
             yield token
 
     conversation = Conversation(model.tokenizer, template, timed, model.stops, context)
-    opening = [{"role": "system", "content": as_text(arguments.system or "")}] * bool(
-        arguments.system
-    )
+    opening = [{"role": "system", "content": as_text(arguments.system)}] if arguments.system else []
     conversation.messages = list(opening)
     for text in typed() if arguments.prompt is None else [arguments.prompt]:
         if arguments.prompt is None and text.strip() == "/new":
@@ -154,9 +152,8 @@ def steady_rate(times: list[float]) -> float | None:
     gaps = [later - earlier for earlier, later in zip(times[1:], times[2:])]
     if not gaps:
         return None
-    usual = sorted(gaps)[
-        len(gaps) * 9 // 10 - 1
-    ]  # Not the median: a draft's tokens come in bursts.
+    # Not the median: a draft's tokens come in bursts.
+    usual = sorted(gaps)[len(gaps) * 9 // 10 - 1]
     pauses = [n for n, gap in enumerate(gaps) if gap > 5 * usual]
     steady = gaps[max(pauses, default=-1) + 1 :] or gaps[: pauses[0]] or gaps
     return len(steady) / sum(steady)

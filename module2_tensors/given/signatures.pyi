@@ -143,6 +143,10 @@ class AlsoFunctions:
         """Return whether `isclose` holds everywhere."""
     def bitwise_and(self, other: Tensor | builtins.float) -> Tensor:
         """Return `x & other`, of bools or integers."""
+    def bitwise_left_shift(self, other: Tensor | builtins.float) -> Tensor:
+        """Return `x << other`, of integers."""
+    def bitwise_right_shift(self, other: Tensor | builtins.float) -> Tensor:
+        """Return `x >> other`, of integers. The sign is kept."""
     def bitwise_not(self) -> Tensor:
         """Return `~x`, of bools or integers."""
     def bitwise_or(self, other: Tensor | builtins.float) -> Tensor:
@@ -429,6 +433,14 @@ class Methods(AlsoFunctions):
         """Return `x ^ other`, of bools or integers."""
     def __ixor__(self, other: Tensor | builtins.float) -> Tensor:
         """Store the result of `bitwise_xor` in this tensor, and return it."""
+    def __lshift__(self, other: Tensor | builtins.float) -> Tensor:
+        """Return `x << other`, of integers."""
+    def __rlshift__(self, other: Tensor | builtins.float) -> Tensor:
+        """Return `x << other`, of integers."""
+    def __rshift__(self, other: Tensor | builtins.float) -> Tensor:
+        """Return `x >> other`, of integers. The sign is kept."""
+    def __rrshift__(self, other: Tensor | builtins.float) -> Tensor:
+        """Return `x >> other`, of integers. The sign is kept."""
     def __neg__(self) -> Tensor:
         """Return `-x`."""
     def __abs__(self) -> Tensor:

@@ -146,12 +146,12 @@ def test_a_megabyte_has_the_library_s_tokens():
 def test_every_way_of_decoding_gives_the_text_of_transformers():
     transformers, pytorch = pytest.importorskip("transformers"), pytest.importorskip("torch")
     model = Model(DEFAULT)
-    folder, config = model.files.path("config.json").parent, model.config
+    llama, config = model.load(32), model.config
+    folder = model.files.path("config.json").parent
     theirs = transformers.AutoModelForCausalLM.from_pretrained(
         folder, dtype="float32", use_kernels=False
     )
     their_tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    llama = model.load(32)
     engine = Engine(llama, 2048)
     large, small = engine.reader(), Engine(model.load(4), 256).reader()
     server = Server(engine, lambda logits: logits.argmax(-1).tolist(), engine.pages, 64)

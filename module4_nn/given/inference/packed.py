@@ -118,7 +118,7 @@ class Packed(Module):
         super().__init__()
         self.out_features, self.in_features = shape
         self.bits = 8 if bits == 4 and self.in_features % GROUP else bits
-        done, scales = 0, []
+        done, scales = 0, list[Tensor]()
         for stretch in stretches:
             some_codes, some_scales = _coded(stretch.detach(), self.bits)
             if not done:

@@ -24,7 +24,7 @@ def cached(gpt: GPT, room: int) -> Callable[[Tensor], Tensor]:
     """Return a model for `generate`, which takes one text and scores only after its last token."""
     table, heads = gpt.tokens.weight, gpt.blocks[0].attention.heads
     cache = Cache(len(gpt.blocks), heads, room, table.shape[1] // heads, table.device)
-    now = {}
+    now: dict[str, Tensor] = {}
 
     def attention(number: int, layer: Any, x: Tensor) -> Tensor:
         query, key, value = (split_heads(part, heads) for part in layer.project(x).chunk(3, -1))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from module2_tensors.given.creation import ones, tensor
 from module2_tensors.given.tensor import Tensor
@@ -39,9 +39,7 @@ class Config:
     groups: int  # Of heads that share a key and a value.
     size: int  # Of one head.
     context: int = 2048  # The longest text that it was made for.
-    base: float = (
-        10_000.0  # The slowest point turns about so many times more slowly than the first.
-    )
+    base: float = 10_000.0  # The first point turns about so many times faster than the last.
     stretch: Stretch = Stretch()
     eps: float = 1e-5
     is_tied: bool = True  # Whether the table of embeddings also makes the scores.
@@ -68,7 +66,7 @@ class Dense(Module):
 class Parts(Protocol):
     """Where a model's weights come from. Each is asked for by its name in the model."""
 
-    def matrix(self, name: str, inputs: int, outputs: int) -> Module: ...
+    def matrix(self, name: str, inputs: int, outputs: int) -> Any: ...
 
     def gain(self, name: str, width: int) -> Parameter: ...
 
