@@ -14,6 +14,7 @@ import bowdrill as torch
 from bowdrill import paths
 from bowdrill.chatting.files import DEFAULT
 from bowdrill.chatting.models import Model
+from bowdrill.recipes.support import runs
 from bowdrill.testing import expect
 from module4_nn.chat import continued
 from module4_nn.continuous_batching import Server
@@ -145,6 +146,7 @@ def test_a_megabyte_has_the_library_s_tokens():
 @long
 def test_every_way_of_decoding_gives_the_text_of_transformers():
     transformers, pytorch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    runs.start_framework("cpu", seed=0)
     model = Model(DEFAULT)
     llama, config = model.load(32), model.config
     folder = model.files.path("config.json").parent
