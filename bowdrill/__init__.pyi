@@ -6,14 +6,26 @@ from . import amp as amp
 from . import autograd as autograd
 from . import backends as backends
 from . import cuda as cuda
+from . import distributed as distributed
+from . import distributions as distributions
+from . import linalg as linalg
 from . import nn as nn
 from . import optim as optim
 from . import utils as utils
 from bowdrill.front.explaining import explain as explain
 from bowdrill.front.limits import finfo as finfo
 from bowdrill.front.limits import iinfo as iinfo
+from bowdrill.front.settings import get_default_dtype as get_default_dtype
+from bowdrill.front.settings import get_num_threads as get_num_threads
+from bowdrill.front.settings import set_default_dtype as set_default_dtype
+from bowdrill.front.settings import set_num_threads as set_num_threads
 from collections.abc import Sequence
 from module0_operators.given.dtypes import DType
+from module2_tensors.given.arranging import broadcast_tensors as broadcast_tensors
+from module2_tensors.given.arranging import column_stack as column_stack
+from module2_tensors.given.arranging import hstack as hstack
+from module2_tensors.given.arranging import meshgrid as meshgrid
+from module2_tensors.given.arranging import vstack as vstack
 from module2_tensors.given.autograd import enable_grad as enable_grad
 from module2_tensors.given.autograd import inference_mode as inference_mode
 from module2_tensors.given.autograd import is_grad_enabled as is_grad_enabled
@@ -27,12 +39,14 @@ from module2_tensors.given.creation import from_numpy as from_numpy
 from module2_tensors.given.creation import full as full
 from module2_tensors.given.creation import full_like as full_like
 from module2_tensors.given.creation import linspace as linspace
+from module2_tensors.given.creation import logspace as logspace
 from module2_tensors.given.creation import normal as normal
 from module2_tensors.given.creation import ones as ones
 from module2_tensors.given.creation import ones_like as ones_like
 from module2_tensors.given.creation import rand as rand
 from module2_tensors.given.creation import rand_like as rand_like
 from module2_tensors.given.creation import randint as randint
+from module2_tensors.given.creation import randint_like as randint_like
 from module2_tensors.given.creation import randn as randn
 from module2_tensors.given.creation import randn_like as randn_like
 from module2_tensors.given.creation import randperm as randperm
@@ -40,6 +54,8 @@ from module2_tensors.given.creation import tensor as tensor
 from module2_tensors.given.creation import zeros as zeros
 from module2_tensors.given.creation import zeros_like as zeros_like
 from module2_tensors.given.launching import launch as launch
+from module2_tensors.given.linalg import cdist as cdist
+from module2_tensors.given.linalg import tensordot as tensordot
 from module2_tensors.given.logic import where as where
 from module2_tensors.given.opaque import Opaque as Opaque
 from module2_tensors.given.precision import is_autocast_enabled as is_autocast_enabled
@@ -47,6 +63,10 @@ from module2_tensors.given.precision import set_float32_matmul_precision as set_
 from module2_tensors.given.products import einsum as einsum
 from module2_tensors.given.randomness import Generator as Generator
 from module2_tensors.given.reductions import ValuesAndIndices
+from module2_tensors.given.reductions import std_mean as std_mean
+from module2_tensors.given.reductions import var_mean as var_mean
+from module2_tensors.given.selecting import bucketize as bucketize
+from module2_tensors.given.selecting import searchsorted as searchsorted
 from module2_tensors.given.tensor import Device
 from module2_tensors.given.tensor import Size as Size
 from module2_tensors.given.tensor import Tensor as Tensor
@@ -55,19 +75,28 @@ from module4_nn.given.amp import GradScaler as GradScaler
 from module4_nn.given.amp import autocast as autocast
 from module4_nn.given.checkpoints import load as load
 from module4_nn.given.checkpoints import save as save
+from module4_nn.given.compiling import compile as compile
 from typing import Any
 
 __version__: str
+BoolTensor: TensorType
+ByteTensor: TensorType
+DoubleTensor: TensorType
 FloatTensor: TensorType
+IntTensor: TensorType
 LongTensor: TensorType
 def abs(input: Tensor) -> Tensor:
     """Return the absolute value of each element."""
+def acos(input: Tensor) -> Tensor:
+    """Return the angle that has each cosine."""
 def add(input: Tensor, other: Tensor | builtins.float, *, alpha: builtins.float = 1) -> Tensor:
     """Return `x + alpha * other`."""
 def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: builtins.float = 1) -> Tensor:
     """Return `x + value * tensor1 / tensor2`."""
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: builtins.float = 1) -> Tensor:
     """Return `x + value * tensor1 * tensor2`."""
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: builtins.float = 1, alpha: builtins.float = 1) -> Tensor:
+    """Return `beta * x + alpha * mat1 @ mat2`."""
 def all(input: Tensor, dim: builtins.int | Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
     """Return whether every element along some axes is true."""
 def allclose(input: Tensor, other: Tensor, rtol: builtins.float = 1e-05, atol: builtins.float = 1e-08, equal_nan: builtins.bool = False) -> builtins.bool:
@@ -84,9 +113,21 @@ def argmin(input: Tensor, dim: builtins.int | None = None, keepdim: builtins.boo
     """Return where the smallest values are. In a tie the first wins."""
 def argsort(input: Tensor, dim: builtins.int = -1, descending: builtins.bool = False, stable: builtins.bool = False) -> Tensor:
     """Return the order that sorts an axis, with NaN as the largest. It is always stable."""
+def argwhere(input: Tensor) -> Tensor:
+    """Do `nonzero`."""
+def asin(input: Tensor) -> Tensor:
+    """Return the angle that has each sine."""
+def atan(input: Tensor) -> Tensor:
+    """Return the angle that has each tangent."""
+def atan2(input: Tensor, other: Tensor) -> Tensor:
+    """Return the angle of the point that is `x` up and `other` across."""
+def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: builtins.float = 1, alpha: builtins.float = 1) -> Tensor:
+    """Return `beta * x + alpha * batch1 @ batch2`."""
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
     """Draw 1 with each element's probability, and otherwise 0."""
 bfloat16: DType
+def bincount(input: Tensor, weights: Tensor | None = None, minlength: builtins.int = 0) -> Tensor:
+    """Count how often each whole number comes, or add up its weights."""
 def bitwise_and(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return `x & other`, of bools or integers."""
 def bitwise_left_shift(input: Tensor, other: Tensor | builtins.float) -> Tensor:
@@ -102,6 +143,8 @@ def bitwise_xor(input: Tensor, other: Tensor | builtins.float) -> Tensor:
 def bmm(input: Tensor, other: Tensor) -> Tensor:
     """Multiply two batches of matrices, which are equally long."""
 bool: DType
+def broadcast_to(input: Tensor, size: tuple[builtins.int, ...]) -> Tensor:
+    """Do `expand`."""
 def cat(tensors: Sequence[Tensor], dim: builtins.int = 0) -> Tensor:
     """Join tensors along an axis. As in PyTorch, one of shape (0,) fits anywhere."""
 def ceil(input: Tensor) -> Tensor:
@@ -110,6 +153,10 @@ def chunk(input: Tensor, chunks: builtins.int, dim: builtins.int = 0) -> tuple[T
     """Cut an axis into at most so many views, of one size but for the last."""
 def clamp(input: Tensor, min: Tensor | builtins.float | None = None, max: Tensor | builtins.float | None = None) -> Tensor:
     """Hold each element between two bounds."""
+def clamp_max(input: Tensor, max: Tensor | builtins.float) -> Tensor:
+    """Lower each element to a bound."""
+def clamp_min(input: Tensor, min: Tensor | builtins.float) -> Tensor:
+    """Raise each element to a bound."""
 def clip(input: Tensor, min: Tensor | builtins.float | None = None, max: Tensor | builtins.float | None = None) -> Tensor:
     """Hold each element between two bounds."""
 def clone(input: Tensor) -> Tensor:
@@ -120,6 +167,10 @@ def concatenate(tensors: Sequence[Tensor], dim: builtins.int = 0) -> Tensor:
     """Join tensors along an axis. As in PyTorch, one of shape (0,) fits anywhere."""
 def cos(input: Tensor) -> Tensor:
     """Return the cosine of each element, which is in radians."""
+def cosh(input: Tensor) -> Tensor:
+    """Return `(exp(x) + exp(-x)) / 2`."""
+def count_nonzero(input: Tensor, dim: builtins.int | Sequence[builtins.int] | None = None) -> Tensor:
+    """Count the elements that are not 0."""
 def cumprod(input: Tensor, dim: builtins.int, *, dtype: DType | None = None) -> Tensor:
     """Return the running products along an axis."""
 def cumsum(input: Tensor, dim: builtins.int, *, dtype: DType | None = None) -> Tensor:
@@ -135,14 +186,23 @@ def detach(input: Tensor) -> Tensor:
     False
     """
 device = Device
+def diag(input: Tensor, diagonal: builtins.int = 0) -> Tensor:
+    """Return the matrix with a vector on its diagonal, or the diagonal of a matrix."""
+def diag_embed(input: Tensor, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1) -> Tensor:
+    """Return matrices of zeros, with the last axis along a diagonal."""
 def diagonal(input: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1) -> Tensor:
     """Return the diagonal as a last axis: one step along it is a step along both of the others."""
+def diff(input: Tensor, n: builtins.int = 1, dim: builtins.int = -1, prepend: Tensor | None = None, append: Tensor | None = None) -> Tensor:
+    """Return the differences of neighbours along an axis, `n` times over."""
+def dist(input: Tensor, other: Tensor, p: builtins.float = 2) -> Tensor:
+    """Return the norm of a difference."""
 def div(input: Tensor, other: Tensor | builtins.float, *, rounding_mode: str | None = None) -> Tensor:
-    """Return `x / other`, or with `rounding_mode="floor"`, `x // other`."""
+    """Return `x / other`, rounded down if the mode is "floor", or towards 0 if it is "trunc"."""
 def dot(input: Tensor, other: Tensor) -> Tensor:
     """Multiply two vectors."""
 double: DType
 dtype = DType
+e: builtins.float
 def empty(*sizes: Any, size: tuple[builtins.int, ...] = ..., **options: Any) -> Tensor:
     """Return a tensor of zeros."""
 def empty_like(input: Tensor, **options: Any) -> Tensor:
@@ -153,8 +213,14 @@ def equal(input: Tensor, other: Tensor) -> builtins.bool:
     """Return whether two tensors have the same shape and the same values."""
 def erf(input: Tensor) -> Tensor:
     """Return the error function of each element."""
+def erfinv(input: Tensor) -> Tensor:
+    """Undo `erf`."""
 def exp(input: Tensor) -> Tensor:
     """Return e to the power of each element."""
+def exp2(input: Tensor) -> Tensor:
+    """Return 2 to the power of each element."""
+def expm1(input: Tensor) -> Tensor:
+    """Return `exp(x) - 1`, accurately even for a tiny x."""
 def flatten(input: Tensor, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
     """Merge some neighbouring axes: by default, all of them."""
 def flip(input: Tensor, *axes: Any, dims: tuple[builtins.int, ...] = ...) -> Tensor:
@@ -167,16 +233,30 @@ def floor(input: Tensor) -> Tensor:
     """Round each element down."""
 def floor_divide(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return `x // other`, which is rounded down."""
+def fmod(input: Tensor, other: Tensor | builtins.float) -> Tensor:
+    """Return the remainder that has the sign of `x`."""
+def frac(input: Tensor) -> Tensor:
+    """Return what `trunc` takes away."""
 def gather(input: Tensor, dim: builtins.int, index: Tensor) -> Tensor:
     """Return, at each place of `index`, the element that it chooses along one axis."""
 def ge(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return where `x >= other`."""
+def get_rng_state() -> Tensor:
+    """Return the place that the stream has reached, as a tensor that can be saved."""
 def gt(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return where `x > other`."""
 half: DType
+def index_add(input: Tensor, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: builtins.float = 1) -> Tensor:
+    """Add slices to those that `index` lists."""
+def index_copy(input: Tensor, dim: builtins.int, index: Tensor, source: Tensor) -> Tensor:
+    """Replace the slices that `index` lists."""
+def index_fill(input: Tensor, dim: builtins.int, index: Tensor, value: Tensor | builtins.float) -> Tensor:
+    """Fill the slices that `index` lists."""
 def index_select(input: Tensor, dim: builtins.int, index: Tensor) -> Tensor:
     """Return the slices along an axis that `index` lists."""
 inf: builtins.float
+def initial_seed() -> builtins.int:
+    """Return the seed."""
 int: DType
 int32: DType
 int64: DType
@@ -193,6 +273,8 @@ def isinf(input: Tensor) -> Tensor:
     """Return where an element is infinite."""
 def isnan(input: Tensor) -> Tensor:
     """Return where an element is NaN."""
+def kthvalue(input: Tensor, k: builtins.int, dim: builtins.int = -1, keepdim: builtins.bool = False) -> ValuesAndIndices:
+    """Return the k-th smallest along an axis, counting from 1."""
 def le(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return where `x <= other`."""
 def lerp(input: Tensor, end: Tensor, weight: Tensor | builtins.float) -> Tensor:
@@ -207,6 +289,8 @@ def log2(input: Tensor) -> Tensor:
     """Return the logarithm of each element to base 2."""
 def log_softmax(input: Tensor, dim: builtins.int | None = None, dtype: DType | None = None) -> Tensor:
     """Return the logarithm of `softmax`, without losing the small probabilities."""
+def logaddexp(input: Tensor, other: Tensor) -> Tensor:
+    """Return `log(exp(x) + exp(other))`, without overflow."""
 def logical_and(input: Tensor, other: Tensor) -> Tensor:
     """Return where both are not 0."""
 def logical_not(input: Tensor) -> Tensor:
@@ -215,6 +299,8 @@ def logical_or(input: Tensor, other: Tensor) -> Tensor:
     """Return where at least one is not 0."""
 def logical_xor(input: Tensor, other: Tensor) -> Tensor:
     """Return where exactly one is not 0."""
+def logit(input: Tensor, eps: builtins.float | None = None) -> Tensor:
+    """Undo `sigmoid`, of numbers that are first held `eps` away from 0 and 1."""
 def logsumexp(input: Tensor, dim: builtins.int | Sequence[builtins.int] | None, keepdim: builtins.bool = False) -> Tensor:
     """Return `log(sum(exp(x)))` along some axes, without overflow."""
 long: DType
@@ -224,6 +310,8 @@ def manual_seed(seed: builtins.int) -> Generator:
     """Start the stream afresh, from a seed."""
 def masked_fill(input: Tensor, mask: Tensor, value: Tensor | builtins.float) -> Tensor:
     """Return a copy with `value` wherever the mask is true."""
+def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    """Return, in one row, the elements where a mask is true."""
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """Multiply matrices in the last two axes, and broadcast the rest. 1-D tensors are vectors."""
 def max(input: Tensor, dim: builtins.int | Tensor | None = None, keepdim: builtins.bool = False) -> Any:
@@ -232,12 +320,18 @@ def maximum(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return the larger of each pair of elements."""
 def mean(input: Tensor, dim: builtins.int | Sequence[builtins.int] | None = None, keepdim: builtins.bool = False, *, dtype: Any = None) -> Tensor:
     """Return the average along some axes: by default, all of them."""
+def median(input: Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False) -> Any:
+    """Return the middle value, or the lower of two. Any NaN wins."""
 def min(input: Tensor, dim: builtins.int | Tensor | None = None, keepdim: builtins.bool = False) -> Any:
     """Return the least of all, the lesser of two tensors, or along an axis values and indices."""
 def minimum(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return the smaller of each pair of elements."""
 def mm(input: Tensor, other: Tensor) -> Tensor:
     """Multiply two matrices."""
+def moveaxis(input: Tensor, source: builtins.int | Sequence[builtins.int], destination: builtins.int | Sequence[builtins.int]) -> Tensor:
+    """Return a view with some axes in new places, and the rest in their old order."""
+def movedim(input: Tensor, source: builtins.int | Sequence[builtins.int], destination: builtins.int | Sequence[builtins.int]) -> Tensor:
+    """Return a view with some axes in new places, and the rest in their old order."""
 def mul(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return `x * other`."""
 def multinomial(input: Tensor, num_samples: builtins.int, replacement: builtins.bool = False, *, generator: Generator | None = None) -> Tensor:
@@ -245,6 +339,8 @@ def multinomial(input: Tensor, num_samples: builtins.int, replacement: builtins.
 def mv(input: Tensor, other: Tensor) -> Tensor:
     """Multiply a matrix by a vector."""
 nan: builtins.float
+def nan_to_num(input: Tensor, nan: builtins.float | None = 0.0, posinf: builtins.float | None = None, neginf: builtins.float | None = None) -> Tensor:
+    """Replace NaN by a number, and each infinity by one or else by the largest that there is."""
 def narrow(input: Tensor, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
     """Return a view of so many slices along an axis, from `start` on."""
 def ne(input: Tensor, other: Tensor | builtins.float) -> Tensor:
@@ -266,18 +362,24 @@ def pow(input: Tensor | builtins.float, exponent: Tensor | builtins.float) -> Te
     """Return `input ** exponent`, of which at least one is a tensor."""
 def prod(input: Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False) -> Tensor:
     """Return the last running product, whose gradient is right even where `x` holds zeros."""
+def ravel(input: Tensor) -> Tensor:
+    """Return the elements in one contiguous row."""
 def reciprocal(input: Tensor) -> Tensor:
     """Return `1 / x`."""
 def relu(input: Tensor) -> Tensor:
     """Keep the positive elements, and turn the rest to 0."""
 def remainder(input: Tensor, other: Tensor | builtins.float) -> Tensor:
     """Return `x % other`, which has the sign of `other`."""
-def repeat_interleave(input: Tensor, repeats: builtins.int, dim: builtins.int | None = None) -> Tensor:
-    """Return a copy that holds each slice along an axis so many times in a row."""
+def repeat_interleave(input: Tensor, repeats: Any, dim: builtins.int | None = None, *, output_size: builtins.int | None = None) -> Tensor:
+    """Return a copy that holds each slice along an axis so many times in a row, or each its own."""
 def reshape(input: Tensor, *sizes: Any, shape: tuple[builtins.int, ...] = ...) -> Tensor:
     """Return the same elements in another shape: a view, if there is one. One size may be -1."""
-def round(input: Tensor) -> Tensor:
-    """Round each element to the nearest whole number, and in a tie to the even one."""
+def roll(input: Tensor, shifts: builtins.int | Sequence[builtins.int], dims: builtins.int | Sequence[builtins.int] = ...) -> Tensor:
+    """Move the elements along some axes. What falls off one end comes back at the other."""
+def rot90(input: Tensor, k: builtins.int = 1, dims: Sequence[builtins.int] = ...) -> Tensor:
+    """Turn a plane anticlockwise by so many right angles."""
+def round(input: Tensor, *, decimals: builtins.int = 0) -> Tensor:
+    """Round each element to so many decimal places, and in a tie to the even neighbour."""
 def rsqrt(input: Tensor) -> Tensor:
     """Return `1 / sqrt(x)`."""
 def scatter(input: Tensor, dim: builtins.int, index: Tensor, src: Any = None, *, value: Any = None) -> Tensor:
@@ -286,12 +388,16 @@ def scatter_add(input: Tensor, dim: builtins.int, index: Tensor, src: Tensor) ->
     """Do `scatter_add_` on a copy."""
 def select(input: Tensor, dim: builtins.int, index: builtins.int) -> Tensor:
     """Return a view of one slice along an axis, without that axis."""
+def set_rng_state(new_state: Tensor) -> Generator:
+    """Go to the place that `get_state` gave."""
 def sigmoid(input: Tensor) -> Tensor:
     """Squeeze each element to between 0 and 1."""
 def sign(input: Tensor) -> Tensor:
     """Return -1, 0 or 1 for each element."""
 def sin(input: Tensor) -> Tensor:
     """Return the sine of each element, which is in radians."""
+def sinh(input: Tensor) -> Tensor:
+    """Return `(exp(x) - exp(-x)) / 2`."""
 def softmax(input: Tensor, dim: builtins.int | None = None, dtype: DType | None = None) -> Tensor:
     """Turn scores into probabilities along an axis."""
 def sort(input: Tensor, dim: builtins.int = -1, descending: builtins.bool = False, stable: builtins.bool = False) -> ValuesAndIndices:
@@ -312,24 +418,44 @@ def sub(input: Tensor, other: Tensor | builtins.float, *, alpha: builtins.float 
     """Return `x - alpha * other`."""
 def sum(input: Tensor, dim: builtins.int | Sequence[builtins.int] | None = None, keepdim: builtins.bool = False, *, dtype: Any = None) -> Tensor:
     """Add up along some axes: by default, all of them."""
+def swapaxes(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> Tensor:
+    """Return a view with two axes exchanged."""
 def t(input: Tensor) -> Tensor:
     """Return a view of a matrix with its rows and columns exchanged."""
+def take(input: Tensor, index: Tensor) -> Tensor:
+    """Look up in the tensor as if it were one row."""
+def take_along_dim(input: Tensor, indices: Tensor, dim: builtins.int | None = None) -> Tensor:
+    """Do `gather`, with the other axes broadcast."""
+def tan(input: Tensor) -> Tensor:
+    """Return the tangent of each element, which is in radians."""
 def tanh(input: Tensor) -> Tensor:
     """Squeeze each element to between -1 and 1."""
+def tensor_split(input: Tensor, indices_or_sections: Any, dim: builtins.int = 0) -> tuple[Tensor, ...]:
+    """Cut an axis at these places, or into so many nearly equal views."""
+def tile(input: Tensor, *dims: Any) -> Tensor:
+    """Do `repeat`, with a count of 1 for any first axes that have none."""
 def topk(input: Tensor, k: builtins.int, dim: builtins.int = -1, largest: builtins.bool = True, sorted: builtins.bool = True) -> ValuesAndIndices:
     """Return the k largest or smallest. They are sorted even if any order would do."""
+def trace(input: Tensor) -> Tensor:
+    """Return the sum of a matrix's diagonal."""
 def transpose(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> Tensor:
     """Return a view with two axes exchanged."""
 def tril(input: Tensor, diagonal: builtins.int = 0) -> Tensor:
     """Return matrices with zeros above a diagonal."""
 def triu(input: Tensor, diagonal: builtins.int = 0) -> Tensor:
     """Return matrices with zeros below a diagonal."""
+def trunc(input: Tensor) -> Tensor:
+    """Round each element towards 0."""
 uint8: DType
 def unbind(input: Tensor, dim: builtins.int = 0) -> tuple[Tensor, ...]:
     """Return a view of each slice along an axis."""
 def unflatten(input: Tensor, dim: builtins.int, sizes: tuple[builtins.int, ...]) -> Tensor:
     """Return a view with one axis split into several."""
+def unique(input: Tensor, sorted: builtins.bool = True, return_inverse: builtins.bool = False, return_counts: builtins.bool = False, dim: builtins.int | None = None) -> Any:
+    """Return the different elements, or slices along an axis, in order."""
 def unsqueeze(input: Tensor, dim: builtins.int) -> Tensor:
     """Return a view with a new axis of size 1."""
 def var(input: Tensor, dim: builtins.int | Sequence[builtins.int] | None = None, unbiased: builtins.bool = True, keepdim: builtins.bool = False, *, correction: builtins.float | None = None) -> Tensor:
     """Return the variance along some axes. By default it divides by the count less 1."""
+def xlogy(input: Tensor, other: Tensor | builtins.float) -> Tensor:
+    """Return `x * log(other)`, which is 0 where `x` is."""

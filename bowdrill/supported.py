@@ -13,10 +13,11 @@ HEADING = "## Supported names\n"
 PARTS = (
     *("amp", "backends.cuda", "backends.cudnn", "backends.mps", "cuda.amp"),
     *("autograd", "cuda", "accelerator", "nn", "nn.functional", "nn.init", "nn.utils"),
-    *("optim", "optim.lr_scheduler", "utils.data"),
+    *("nn.utils.rnn", "nn.parallel", "optim", "optim.lr_scheduler", "utils.data"),
+    *("utils.checkpoint", "distributed", "distributions", "linalg"),
 )
 # These are for the framework's own files, and PyTorch has none like them.
-OUR_OWN = {"base", "edge", "layout", "operand", "owner", "storage"}
+OUR_OWN = {"base", "edge", "layout", "operand", "owner", "storage", "trail"}
 
 
 def names() -> dict[str, list[str]]:
@@ -24,10 +25,11 @@ def names() -> dict[str, list[str]]:
     tree.activate()
     front = importlib.import_module("bowdrill.front.torch")
     methods = {name for name in dir(front.Tensor) if not name.startswith("_")} - OUR_OWN
+    methods = {name for name in methods if hasattr(front.Tensor, name)}
     found = {"torch": [*front.NAMES, *front.LATER], "torch.Tensor": list(methods)}
     for part in PARTS:
         found[f"torch.{part}"] = importlib.import_module(f"bowdrill.{part}").__all__
-    for part in "datasets", "transforms":
+    for part in "datasets", "transforms", "utils":
         found[f"torchvision.{part}"] = importlib.import_module(f"bowdrill.vision.{part}").__all__
     return {place: sorted(public, key=lambda n: (n.lower(), n)) for place, public in found.items()}
 

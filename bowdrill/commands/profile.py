@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="the picture (default: runs/profile.png)")
     add("--rows", type=runs.count, default=12, metavar="N", help="in each table (default: 12)")
     add("--json", action="store_true", help="print every row as JSON")
-    running.add_arguments(parser)
+    running.add_script_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

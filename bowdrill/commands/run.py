@@ -10,20 +10,42 @@ from bowdrill.console import command
 from bowdrill.course import tree
 from bowdrill.errors import UsageError
 from bowdrill.lessons.unfinished import awaited
+from bowdrill.recipes.support.runs import count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    several = parser.add_mutually_exclusive_group()
+    several.add_argument(
+        "--ranks", type=count, metavar="N", help="start N processes, as torchrun does"
+    )
+    several.add_argument(
+        "--mpi", action="store_true", help="be one rank of those that mpiexec starts"
+    )
+    add_script_arguments(parser)
+
+
+def add_script_arguments(parser: argparse.ArgumentParser) -> None:
     tree.add_tree_arguments(parser)
     parser.add_argument("script", metavar="SCRIPT", type=Path, help="a Python file that uses torch")
     parser.add_argument("words", metavar="ARGS", nargs=argparse.REMAINDER, help="its arguments")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    prepare(arguments)
-    return execute(arguments)
+    prepare(arguments, says_so=not arguments.mpi)
+    if not (arguments.ranks or arguments.mpi):
+        return execute(arguments)
+    from bowdrill import ranks
+
+    if arguments.mpi:
+        return ranks.as_a_rank(lambda: execute(arguments))
+    chosen = tree.activate()
+    where = ["--reference"] if chosen.is_reference else ["--workspace", str(chosen.root)]
+    return ranks.start(
+        arguments.ranks, [*where, str(arguments.script.absolute()), *arguments.words]
+    )
 
 
-def prepare(arguments: argparse.Namespace) -> None:
+def prepare(arguments: argparse.Namespace, says_so: bool = True) -> None:
     """Choose the framework, and let `import torch` mean that."""
     from bowdrill.front.impersonation import impersonate_pytorch
 
@@ -31,7 +53,8 @@ def prepare(arguments: argparse.Namespace) -> None:
     if not script.is_file():
         raise UsageError(f"There is no script {script}. Give the path of a Python file.")
     chosen = tree.activate(tree.from_arguments(arguments))
-    print(f"bowdrill: torch is {chosen}.", file=sys.stderr)
+    if says_so:
+        print(f"bowdrill: torch is {chosen}.", file=sys.stderr)
     impersonate_pytorch()
 
 

@@ -5,7 +5,14 @@ from bowdrill.cuda import amp as amp
 
 __all__ = [
     *("device_count", "is_available", "is_bf16_supported"),
-    *("manual_seed", "manual_seed_all", "synchronize"),
+    *(
+        "current_device",
+        "empty_cache",
+        "manual_seed",
+        "manual_seed_all",
+        "set_device",
+        "synchronize",
+    ),
 ]
 
 
@@ -28,7 +35,21 @@ def device_count() -> int:
     return int(is_available())
 
 
-def synchronize() -> None:
+def current_device() -> int:
+    """Return 0, the number of the one GPU."""
+    return 0
+
+
+def set_device(device: str | int) -> None:
+    """Check that a device is this process's own. It has only one."""
+    bowdrill.device(device)
+
+
+def empty_cache() -> None:
+    """Do nothing: memory that is not in use is given back as soon as any is lacking."""
+
+
+def synchronize(device: str | int | None = None) -> None:
     """Wait for the GPU: reading a value from it waits for all the work before."""
     bowdrill.zeros(1, device="cuda").item()
 

@@ -20,12 +20,12 @@ from bowdrill.datasets import mnist
 from bowdrill.errors import UsageError
 from bowdrill.front import PARTS
 
-LIBRARIES = "matplotlib", "numba", "numpy", "platformdirs", "rich", "safetensors"
+LIBRARIES = "matplotlib", "numba", "numpy", "platformdirs", "regex", "rich", "safetensors"
 EXTRAS = "cuda", "cuda12"
 TAKEN = {*LIBRARIES, *PACKAGES, "bowdrill", "torch", "llvmlite", "cuda", "pip", "examples"}
 FRONT = (
-    *(f"{part}{ending}" for part in PARTS for ending in (".py", ".pyi", "/*.py", "/*.pyi")),
-    *(f"front/{name}.py" for name in ("torch", "exports", "limits")),
+    *(f"{part}{ending}" for part in PARTS for ending in (".py", ".pyi", "/**/*.py", "/**/*.pyi")),
+    *(f"front/{name}.py" for name in ("torch", "exports", "limits", "refusals", "settings")),
     *(f"front/{name}.py" for name in ("explaining", "rehearsal", "undoing")),
     *(f"pictures/{name}.py" for name in ("canvas", "cells", "diagrams")),  # `explain` draws
     "__init__.pyi",

@@ -1,6 +1,7 @@
 """Fills a module of the `import bowdrill as torch` front with names from the active tree."""
 
 import pkgutil
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -27,9 +28,16 @@ def public(source: str) -> dict[str, Any]:
 
 
 def export(
-    namespace: dict[str, Any], source: str, wanted: Callable[[Any], bool] = callable
-) -> Callable[[str], Any]:
-    """Add the `public` names of a file or package that are `wanted`. Return a `__getattr__`."""
+    namespace: dict[str, Any], source: str, wanted: Callable[[Any], bool] = callable,
+    inner: str = "",
+) -> Callable[[str], Any]:  # fmt: skip
+    """Add the `public` names of a file or package that are `wanted`. Return a `__getattr__`.
+
+    `inner` names the files of PyTorch's own package that programs import from. Each is this module.
+    """
+    if inner:
+        namespace.update(dict.fromkeys(inner.split(), sys.modules[namespace["__name__"]]))
+        namespace.setdefault("__path__", [])
     activate()
     import_module("bowdrill.front.torch")  # It chooses the back ends.
     names = {name: value for name, value in public(source).items() if wanted(value)}

@@ -10,6 +10,7 @@ from types import ModuleType
 import bowdrill
 from bowdrill.course import tree
 from bowdrill.front import PARTS
+from bowdrill.front.refusals import refusal
 
 PACKAGES = {"torch": "bowdrill", "torchvision": "bowdrill.vision"}
 
@@ -27,27 +28,34 @@ def _torch() -> ModuleType:
     return module
 
 
-def _our_name(name: str) -> str:
-    package, dot, rest = name.partition(".")
-    return PACKAGES[package] + dot + rest
+def _our_name(name: str) -> str | None:
+    """Return the module of ours that a name means, which may be one that holds it as its own."""
+    package, *parts = name.split(".")
+    found = PACKAGES[package]
+    for part in parts:
+        if found == "bowdrill" and part not in PARTS:  # The rest are the tools.
+            return None
+        parent = importlib.import_module(found)
+        if vars(parent).get(part) is not parent:
+            found = f"{found}.{part}"
+            if not hasattr(parent, "__path__") or not importlib.util.find_spec(found):
+                return None
+    return found
 
 
 class _Aliases(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        package, *parts = name.split(".")
-        if package not in PACKAGES:
+        if name.partition(".")[0] not in PACKAGES:
             return None
-        is_a_tool = package == "torch" and parts and parts[0] not in PARTS
-        if is_a_tool or not importlib.util.find_spec(_our_name(name)):
-            raise ModuleNotFoundError(f"{name} is not supported by Bowdrill", name=name)
+        if not _our_name(name):
+            raise ModuleNotFoundError(refusal(name), name=name)
         return ModuleSpec(name, self)
 
     def exec_module(self, module: ModuleType) -> None:
         """Put our own module in its place, so that each class exists once, under both names."""
         name = module.__name__
-        sys.modules[name] = (
-            _torch() if name == "torch" else importlib.import_module(_our_name(name))
-        )
+        ours = _torch() if name == "torch" else importlib.import_module(str(_our_name(name)))
+        sys.modules[name] = ours
 
 
 def impersonate_pytorch() -> None:

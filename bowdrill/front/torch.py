@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from bowdrill.front import PARTS, limits, modules
+from bowdrill.front.refusals import Refused, refusal
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import joining
 from module2_tensors.given.later import File, with_numpy_names
@@ -18,6 +19,8 @@ from module2_tensors.given.tensor import Device, Size, Tensor
 
 for method in "softmax", "log_softmax":  # Module 2 may not import these from module 4.
     setattr(AlsoFunctions, method, getattr(File("module4_nn.given.layers.activations"), method))
+for method in "to_sparse", "to_sparse_csr", "cfloat", "cdouble":
+    setattr(Tensor, method, Refused(f"Tensor.{method}"))
 if modules.is_present(3):  # Until then, tensors run on the plain Python back end.
     import_module("module3_fast.given.devices").install()
 
@@ -27,9 +30,15 @@ METHODS += "is_floating_point", "numel"
 # Each file is loaded on first use, so that unfinished work in it does not get in the way.
 FILES = {
     "module2_tensors.given.creation": """arange as_tensor empty empty_like eye FloatTensor
-        from_numpy full full_like linspace LongTensor normal ones ones_like rand rand_like randint
-        randn randn_like randperm tensor zeros zeros_like""",
-    "module2_tensors.given.randomness": "default_generator Generator manual_seed",
+        BoolTensor ByteTensor DoubleTensor IntTensor logspace randint_like from_numpy full full_like
+        linspace LongTensor normal ones ones_like rand rand_like randint randn randn_like
+        randperm tensor zeros zeros_like""",
+    "module2_tensors.given.randomness": """default_generator Generator get_rng_state initial_seed
+        manual_seed set_rng_state""",
+    "module2_tensors.given.arranging": "broadcast_tensors column_stack hstack meshgrid vstack",
+    "module2_tensors.given.linalg": "cdist tensordot",
+    "module2_tensors.given.reductions": "std_mean var_mean",
+    "module2_tensors.given.selecting": "bucketize searchsorted",
     "module2_tensors.given.autograd": """enable_grad inference_mode is_grad_enabled no_grad
         set_grad_enabled""",
     "module2_tensors.given.launching": "launch",
@@ -40,8 +49,12 @@ FILES = {
     "module3_fast.given.devices": "jit",
     "module4_nn.given.amp": "autocast GradScaler",
     "module4_nn.given.checkpoints": "load save",
+    "module4_nn.given.compiling": "compile",
+    "bowdrill.front.settings": """get_default_dtype get_num_threads set_default_dtype
+        set_num_threads""",
     "bowdrill.front.explaining": "explain",
 }
+TORCHSCRIPT = "export", "load", "save", "script", "trace"
 LATER = {name: file for file, names in FILES.items() for name in names.split()}
 
 
@@ -73,7 +86,7 @@ NAMES: dict[str, Any] = {
     **{"int": DType.int32, "long": DType.int64},
     **{"half": DType.float16, "float": DType.float32, "double": DType.float64},
     **{"Tensor": Tensor, "Size": Size, "device": Device, "dtype": DType},
-    **{"pi": math.pi, "inf": math.inf, "nan": math.nan},
+    **{"e": math.e, "pi": math.pi, "inf": math.inf, "nan": math.nan},
     **{"finfo": limits.finfo, "iinfo": limits.iinfo, "pow": pow, "is_tensor": is_tensor},
     **dict.fromkeys(("cat", "concat", "concatenate"), with_numpy_names(joining.cat)),
     "stack": with_numpy_names(joining.stack),
@@ -84,7 +97,10 @@ def look_up(name: str) -> Any:
     if name in NAMES:
         return NAMES[name]
     if name in LATER:
-        return getattr(import_module(LATER[name]), name)
+        found = getattr(import_module(LATER[name]), name)
+        if name == "jit":
+            vars(found).update({x: Refused(f"torch.jit.{x}") for x in TORCHSCRIPT})
+        return found
     if name in PARTS:
         return import_module(f"bowdrill.{name}")
-    raise AttributeError(f"torch.{name} is not supported; docs/pytorch.md lists what is")
+    raise AttributeError(refusal(f"torch.{name}"))

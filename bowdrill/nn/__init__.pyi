@@ -2,20 +2,30 @@
 
 from . import functional as functional
 from . import init as init
+from . import parallel as parallel
 from . import utils as utils
-from collections.abc import Sequence
 from module0_operators.given.dtypes import DType
-from module2_tensors.given.tensor import Tensor
 from module4_nn.cp import CPConv2d as CPConv2d
 from module4_nn.cp import compress_cp as compress_cp
+from module4_nn.given.layers.activations import ELU as _ELU
 from module4_nn.given.layers.activations import GELU as _GELU
+from module4_nn.given.layers.activations import GLU as _GLU
+from module4_nn.given.layers.activations import Hardsigmoid as _Hardsigmoid
+from module4_nn.given.layers.activations import Hardswish as _Hardswish
+from module4_nn.given.layers.activations import Hardtanh as _Hardtanh
 from module4_nn.given.layers.activations import LeakyReLU as _LeakyReLU
+from module4_nn.given.layers.activations import LogSigmoid as _LogSigmoid
 from module4_nn.given.layers.activations import LogSoftmax as _LogSoftmax
+from module4_nn.given.layers.activations import Mish as _Mish
+from module4_nn.given.layers.activations import PReLU as PReLU
 from module4_nn.given.layers.activations import ReLU as _ReLU
+from module4_nn.given.layers.activations import ReLU6 as _ReLU6
+from module4_nn.given.layers.activations import SELU as _SELU
 from module4_nn.given.layers.activations import SiLU as _SiLU
 from module4_nn.given.layers.activations import Sigmoid as _Sigmoid
 from module4_nn.given.layers.activations import Softmax as _Softmax
 from module4_nn.given.layers.activations import Softplus as _Softplus
+from module4_nn.given.layers.activations import Softsign as _Softsign
 from module4_nn.given.layers.activations import Tanh as _Tanh
 from module4_nn.given.layers.attention import MultiheadAttention as MultiheadAttention
 from module4_nn.given.layers.basic import Dropout as Dropout
@@ -24,40 +34,69 @@ from module4_nn.given.layers.basic import Embedding as Embedding
 from module4_nn.given.layers.basic import Flatten as _Flatten
 from module4_nn.given.layers.basic import Identity as Identity
 from module4_nn.given.layers.basic import Linear as Linear
+from module4_nn.given.layers.basic import Unflatten as _Unflatten
+from module4_nn.given.layers.containers import DataParallel as DataParallel
 from module4_nn.given.layers.containers import ModuleDict as ModuleDict
 from module4_nn.given.layers.containers import ModuleList as ModuleList
+from module4_nn.given.layers.containers import ParameterDict as ParameterDict
 from module4_nn.given.layers.containers import ParameterList as ParameterList
 from module4_nn.given.layers.containers import Sequential as Sequential
-from module4_nn.given.layers.convolution import AdaptiveAvgPool1d as _AdaptiveAvgPool1d
-from module4_nn.given.layers.convolution import AdaptiveAvgPool2d as _AdaptiveAvgPool2d
 from module4_nn.given.layers.convolution import AvgPool1d as AvgPool1d
 from module4_nn.given.layers.convolution import AvgPool2d as AvgPool2d
 from module4_nn.given.layers.convolution import Conv1d as Conv1d
 from module4_nn.given.layers.convolution import Conv2d as Conv2d
+from module4_nn.given.layers.convolution import Conv3d as Conv3d
 from module4_nn.given.layers.convolution import MaxPool1d as MaxPool1d
 from module4_nn.given.layers.convolution import MaxPool2d as MaxPool2d
-from module4_nn.given.layers.losses import BCELoss as _BCELoss
-from module4_nn.given.layers.losses import BCEWithLogitsLoss as _BCEWithLogitsLoss
-from module4_nn.given.layers.losses import CrossEntropyLoss as _CrossEntropyLoss
-from module4_nn.given.layers.losses import HingeLoss as _HingeLoss
-from module4_nn.given.layers.losses import L1Loss as _L1Loss
-from module4_nn.given.layers.losses import MSELoss as _MSELoss
-from module4_nn.given.layers.losses import NLLLoss as _NLLLoss
-from module4_nn.given.layers.losses import SmoothL1Loss as _SmoothL1Loss
+from module4_nn.given.layers.convolution import MaxPool3d as MaxPool3d
+from module4_nn.given.layers.distances import CosineSimilarity as CosineSimilarity
+from module4_nn.given.layers.losses import BCELoss as BCELoss
+from module4_nn.given.layers.losses import BCEWithLogitsLoss as BCEWithLogitsLoss
+from module4_nn.given.layers.losses import CrossEntropyLoss as CrossEntropyLoss
+from module4_nn.given.layers.losses import HingeLoss as HingeLoss
+from module4_nn.given.layers.losses import HuberLoss as HuberLoss
+from module4_nn.given.layers.losses import KLDivLoss as KLDivLoss
+from module4_nn.given.layers.losses import L1Loss as L1Loss
+from module4_nn.given.layers.losses import MSELoss as MSELoss
+from module4_nn.given.layers.losses import NLLLoss as NLLLoss
+from module4_nn.given.layers.losses import SmoothL1Loss as SmoothL1Loss
 from module4_nn.given.layers.norms import BatchNorm1d as BatchNorm1d
 from module4_nn.given.layers.norms import BatchNorm2d as BatchNorm2d
+from module4_nn.given.layers.norms import BatchNorm3d as BatchNorm3d
+from module4_nn.given.layers.norms import GroupNorm as GroupNorm
+from module4_nn.given.layers.norms import InstanceNorm1d as InstanceNorm1d
+from module4_nn.given.layers.norms import InstanceNorm2d as InstanceNorm2d
 from module4_nn.given.layers.norms import LayerNorm as LayerNorm
+from module4_nn.given.layers.norms import RMSNorm as RMSNorm
+from module4_nn.given.layers.padding import CircularPad1d as CircularPad1d
+from module4_nn.given.layers.padding import CircularPad2d as CircularPad2d
+from module4_nn.given.layers.padding import ConstantPad1d as ConstantPad1d
+from module4_nn.given.layers.padding import ConstantPad2d as ConstantPad2d
+from module4_nn.given.layers.padding import ReflectionPad1d as ReflectionPad1d
+from module4_nn.given.layers.padding import ReflectionPad2d as ReflectionPad2d
+from module4_nn.given.layers.padding import ReplicationPad1d as ReplicationPad1d
+from module4_nn.given.layers.padding import ReplicationPad2d as ReplicationPad2d
+from module4_nn.given.layers.padding import ZeroPad2d as ZeroPad2d
 from module4_nn.given.layers.recurrent import GRU as GRU
 from module4_nn.given.layers.recurrent import GRUCell as GRUCell
 from module4_nn.given.layers.recurrent import LSTM as LSTM
 from module4_nn.given.layers.recurrent import LSTMCell as LSTMCell
 from module4_nn.given.layers.recurrent import RNN as RNN
 from module4_nn.given.layers.recurrent import RNNCell as RNNCell
+from module4_nn.given.layers.resizing import AdaptiveAvgPool1d as _AdaptiveAvgPool1d
+from module4_nn.given.layers.resizing import AdaptiveAvgPool2d as _AdaptiveAvgPool2d
+from module4_nn.given.layers.resizing import AdaptiveMaxPool1d as _AdaptiveMaxPool1d
+from module4_nn.given.layers.resizing import AdaptiveMaxPool2d as _AdaptiveMaxPool2d
+from module4_nn.given.layers.resizing import PixelShuffle as _PixelShuffle
+from module4_nn.given.layers.resizing import PixelUnshuffle as _PixelUnshuffle
+from module4_nn.given.layers.resizing import Upsample as _Upsample
 from module4_nn.given.layers.transformer import Transformer as Transformer
 from module4_nn.given.layers.transformer import TransformerDecoder as TransformerDecoder
 from module4_nn.given.layers.transformer import TransformerDecoderLayer as TransformerDecoderLayer
 from module4_nn.given.layers.transformer import TransformerEncoder as TransformerEncoder
 from module4_nn.given.layers.transformer import TransformerEncoderLayer as TransformerEncoderLayer
+from module4_nn.given.layers.transposed import ConvTranspose1d as ConvTranspose1d
+from module4_nn.given.layers.transposed import ConvTranspose2d as ConvTranspose2d
 from module4_nn.given.module import Module as Module
 from module4_nn.given.module import Parameter as Parameter
 from module4_nn.low_rank import TensorFoldLinear as TensorFoldLinear
@@ -66,48 +105,67 @@ from module4_nn.tensor_train import compress_tensor_train as compress_tensor_tra
 from module4_nn.truncated_svd import compress_svd as compress_svd
 from module4_nn.tucker import TuckerConv2d as TuckerConv2d
 from module4_nn.tucker import compress_tucker as compress_tucker
+from typing import Any
 
 class AdaptiveAvgPool1d(_AdaptiveAvgPool1d):
     """Averages a sequence of any length down to one length."""
-    def __init__(self, output_size: int | Sequence[int]) -> None: ...
+    def __init__(self, output_size: Any) -> None: ...
 class AdaptiveAvgPool2d(_AdaptiveAvgPool2d):
     """Averages an image of any size down to one size."""
-    def __init__(self, output_size: int | Sequence[int]) -> None: ...
-class BCELoss(_BCELoss):
-    """For yes or no, from probabilities."""
-    def __init__(self, weight: Tensor | None = None, *, reduction: str = 'mean') -> None: ...
-class BCEWithLogitsLoss(_BCEWithLogitsLoss):
-    """For yes or no, from logits, which is the more accurate way."""
-    def __init__(self, weight: Tensor | None = None, *, reduction: str = 'mean', pos_weight: Tensor | None = None) -> None: ...
-class CrossEntropyLoss(_CrossEntropyLoss):
-    """For classifying, from logits."""
-    def __init__(self, weight: Tensor | None = None, *, ignore_index: int = -100, reduction: str = 'mean', label_smoothing: float = 0.0) -> None: ...
+    def __init__(self, output_size: Any) -> None: ...
+class AdaptiveMaxPool1d(_AdaptiveMaxPool1d):
+    """The largest of each part of a sequence, for so many parts."""
+    def __init__(self, output_size: Any) -> None: ...
+class AdaptiveMaxPool2d(_AdaptiveMaxPool2d):
+    """The largest of each part of an image, for so many parts."""
+    def __init__(self, output_size: Any) -> None: ...
+class ELU(_ELU):
+    """Passes positive numbers, and lets the rest tend to `-alpha`."""
+    def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None: ...
 class Flatten(_Flatten):
     """Merges axes: by default, all but the batch."""
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None: ...
 class GELU(_GELU):
     """Scales a number by the share of the bell curve that lies below it."""
     def __init__(self, approximate: str = 'none') -> None: ...
-class HingeLoss(_HingeLoss):
-    """For yes or no, by a margin."""
-    def __init__(self, *, reduction: str = 'mean') -> None: ...
-class L1Loss(_L1Loss):
-    """For predicting a median."""
-    def __init__(self, *, reduction: str = 'mean') -> None: ...
+class GLU(_GLU):
+    """Scales one half of an axis by the sigmoid of the other."""
+    def __init__(self, dim: int = -1) -> None: ...
+class Hardsigmoid(_Hardsigmoid):
+    """A sigmoid of three straight lines."""
+    def __init__(self, inplace: bool = False) -> None: ...
+class Hardswish(_Hardswish):
+    """Scales a number by its own hard sigmoid."""
+    def __init__(self, inplace: bool = False) -> None: ...
+class Hardtanh(_Hardtanh):
+    """Holds a number between two bounds."""
+    def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None: ...
 class LeakyReLU(_LeakyReLU):
     """Lets a little of a negative number through, so that its gradient is never 0."""
     def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None: ...
+class LogSigmoid(_LogSigmoid):
+    """The logarithm of the sigmoid."""
+    def __init__(self) -> None: ...
 class LogSoftmax(_LogSoftmax):
     """Turns scores into the logarithms of probabilities, which is what `NLLLoss` takes."""
     def __init__(self, dim: int | None = None, dtype: DType | None = None) -> None: ...
-class MSELoss(_MSELoss):
-    """For predicting a mean."""
-    def __init__(self, *, reduction: str = 'mean') -> None: ...
-class NLLLoss(_NLLLoss):
-    """For classifying, from the logarithms of probabilities."""
-    def __init__(self, weight: Tensor | None = None, *, ignore_index: int = -100, reduction: str = 'mean') -> None: ...
+class Mish(_Mish):
+    """Scales a number by the tanh of its softplus."""
+    def __init__(self, inplace: bool = False) -> None: ...
+class PixelShuffle(_PixelShuffle):
+    """Trades channels for pixels."""
+    def __init__(self, upscale_factor: int) -> None: ...
+class PixelUnshuffle(_PixelUnshuffle):
+    """Trades pixels for channels."""
+    def __init__(self, downscale_factor: int) -> None: ...
 class ReLU(_ReLU):
     """Passes positive numbers, and turns the rest to 0."""
+    def __init__(self, inplace: bool = False) -> None: ...
+class ReLU6(_ReLU6):
+    """Holds a number between 0 and 6."""
+    def __init__(self, inplace: bool = False) -> None: ...
+class SELU(_SELU):
+    """An `ELU` that keeps the mean at 0 and the variance at 1."""
     def __init__(self, inplace: bool = False) -> None: ...
 class SiLU(_SiLU):
     """Scales a number by its own sigmoid."""
@@ -115,15 +173,21 @@ class SiLU(_SiLU):
 class Sigmoid(_Sigmoid):
     """Squeezes a number to between 0 and 1."""
     def __init__(self) -> None: ...
-class SmoothL1Loss(_SmoothL1Loss):
-    """Like `MSELoss` for errors below `beta`, and like `L1Loss` for outliers."""
-    def __init__(self, *, reduction: str = 'mean', beta: float = 1.0) -> None: ...
 class Softmax(_Softmax):
     """Turns scores into probabilities along an axis."""
     def __init__(self, dim: int | None = None, dtype: DType | None = None) -> None: ...
 class Softplus(_Softplus):
     """A ReLU with its corner rounded."""
-    def __init__(self, beta: float = 1.0) -> None: ...
+    def __init__(self, beta: float = 1.0, threshold: float = 20.0) -> None: ...
+class Softsign(_Softsign):
+    """Squeezes a number to between -1 and 1, more slowly than `Tanh`."""
+    def __init__(self) -> None: ...
 class Tanh(_Tanh):
     """Squeezes a number to between -1 and 1."""
     def __init__(self) -> None: ...
+class Unflatten(_Unflatten):
+    """Splits one axis into several."""
+    def __init__(self, dim: int, unflattened_size: Any) -> None: ...
+class Upsample(_Upsample):
+    """Resizes, to a size or by a factor."""
+    def __init__(self, size: Any = None, scale_factor: Any = None, mode: str = 'nearest', align_corners: bool | None = None, recompute_scale_factor: bool | None = None, antialias: bool = False) -> None: ...

@@ -2,10 +2,13 @@
 
 from module4_nn.given.init import calculate_gain as calculate_gain
 from module4_nn.given.init import constant_ as constant_
+from module4_nn.given.init import eye_ as eye_
 from module4_nn.given.init import kaiming_normal_ as kaiming_normal_
 from module4_nn.given.init import kaiming_uniform_ as kaiming_uniform_
 from module4_nn.given.init import normal_ as normal_
 from module4_nn.given.init import ones_ as ones_
+from module4_nn.given.init import orthogonal_ as orthogonal_
+from module4_nn.given.init import trunc_normal_ as trunc_normal_
 from module4_nn.given.init import uniform_ as uniform_
 from module4_nn.given.init import xavier_normal_ as xavier_normal_
 from module4_nn.given.init import xavier_uniform_ as xavier_uniform_

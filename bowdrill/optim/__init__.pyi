@@ -2,9 +2,11 @@
 
 from . import lr_scheduler as lr_scheduler
 from module4_nn.given.optim.algorithms import Adadelta as Adadelta
+from module4_nn.given.optim.algorithms import Adagrad as Adagrad
 from module4_nn.given.optim.algorithms import Adam as Adam
 from module4_nn.given.optim.algorithms import AdamW as AdamW
 from module4_nn.given.optim.algorithms import RMSprop as RMSprop
 from module4_nn.given.optim.algorithms import SGD as SGD
+from module4_nn.given.optim.lbfgs import LBFGS as LBFGS
 from module4_nn.given.optim.optimizer import Optimizer as Optimizer
 

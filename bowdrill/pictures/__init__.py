@@ -12,6 +12,7 @@ from bowdrill.pictures.diagrams import boxes
 from bowdrill.pictures.fusing import fusion
 from bowdrill.pictures.graphs import graph
 from bowdrill.pictures.memory import storage
+from bowdrill.pictures.timelines import timeline
 
 __all__ = [
     "Picture",
@@ -31,5 +32,6 @@ __all__ = [
     "storage",
     "survey",
     "threads",
+    "timeline",
     "warps",
 ]

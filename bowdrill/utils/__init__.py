@@ -1,3 +1,4 @@
 """`torch.utils`."""
 
+from bowdrill.utils import checkpoint as checkpoint
 from bowdrill.utils import data as data

@@ -2,4 +2,7 @@
 
 from bowdrill.front.exports import export
 
-__getattr__ = export(globals(), "module4_nn.given.data")
+export(globals(), "module4_nn.given.samplers")
+__getattr__ = export(
+    globals(), "module4_nn.given.data", inner="dataloader dataset distributed sampler"
+)

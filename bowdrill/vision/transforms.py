@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 import bowdrill as torch
 
-__all__ = ["Compose", "Normalize", "ToTensor"]
+__all__ = [
+    *("CenterCrop", "ColorJitter", "Compose", "Grayscale", "InterpolationMode", "Lambda"),
+    *("Normalize", "Pad", "RandomCrop", "RandomHorizontalFlip", "RandomResizedCrop"),
+    *("RandomRotation", "RandomVerticalFlip", "Resize", "ToPILImage", "ToTensor"),
+]
 
 
 @dataclass
@@ -21,6 +26,32 @@ class Compose:
         for transform in self.transforms:
             image = transform(image)
         return image
+
+
+@dataclass
+class Lambda:
+    """Applies any function."""
+
+    lambd: Callable[[Any], Any]
+
+    def __call__(self, image: Any) -> Any:
+        return self.lambd(image)
+
+
+@dataclass
+class ToPILImage:
+    """Undo `ToTensor`. An array has its channels last already."""
+
+    mode: str | None = None
+
+    def __call__(self, image: Any) -> Any:
+        if isinstance(image, torch.Tensor):
+            image = (image.permute(1, 2, 0) if image.ndim == 3 else image).numpy()
+        if image.dtype.kind == "f" and self.mode != "F":
+            image = (image * 255).astype(np.uint8)
+        pixels = image[..., 0] if image.shape[2:] == (1,) else image
+        made = Image.fromarray(np.ascontiguousarray(pixels))
+        return made if self.mode is None else Image.frombytes(self.mode, made.size, made.tobytes())
 
 
 class ToTensor:

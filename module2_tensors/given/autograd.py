@@ -1,32 +1,54 @@
-"""Where a history begins and is used, how to switch it off, and how to write one's own rule."""
+"""Where a history begins and is used, and how to switch it off."""
 
 import inspect
 import itertools
 import weakref
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from functools import wraps
-from types import SimpleNamespace
+from dataclasses import dataclass
+from functools import partial, wraps
+from importlib import import_module
 from typing import Any
 
 from module1_autodiff.backprop import backpropagate
 from module1_autodiff.given.graph import Edge, Node
+from module1_autodiff.topological_order import topological_order
 from module2_tensors import recording
-from module2_tensors.given import compute, errors, geometry
+from module2_tensors.given import compute, errors, geometry, hooks, replay
 from module2_tensors.given.history import Share, add_shares, grad_mode, new_node
 from module2_tensors.given.tensor import Tensor
 
-__all__ = ["Function"]
+__all__ = ["Variable", "backward", "grad"]
+
+Tensors = Tensor | Iterable[Tensor]
+
+
+@dataclass(eq=False, slots=True)
+class Leaf:
+    """The rule of a leaf, which stores its gradient. `afterwards` is called when the pass ends."""
+
+    tensor: weakref.ref[Tensor]
+    afterwards: Callable[[], None] | None = None
+
+    @property
+    def hooks(self) -> tuple[Any, ...]:
+        x = self.tensor()
+        return () if x is None or x.trail is None else x.trail.hooks
+
+    def __call__(self, share: Share) -> tuple[()]:
+        if (x := self.tensor()) is not None and x.requires_grad:
+            if tape := compute.taping.tape:
+                tape.outside(lambda grad: [hooks.add_to_grad(x, grad)], share.whole())
+            else:
+                recording.accumulate(x, share.whole())
+            if self.afterwards and grad_mode.afterwards is not None:
+                grad_mode.afterwards[self.afterwards] = None
+        return ()
 
 
 def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
     """Make a tensor a leaf, whose `grad` is filled in by `backward`, or stop it being one."""
-
-    def store(share: Share) -> tuple[()]:
-        if (tensor := leaf()) is not None and tensor.requires_grad:
-            recording.accumulate(tensor, share.whole())
-        return ()
-
     if requires_grad == x.requires_grad:
         return x
     if not x.is_leaf:
@@ -35,29 +57,119 @@ def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
         raise errors.DTypeError(f"requires_grad_: {x.dtype} has no gradients; use .float()")
     if geometry.overlaps_itself(x.layout):  # Each element needs a gradient, so a place, of its own.
         x.data = compute.copy(x)
-    leaf = weakref.ref(x)
-    x.base, x.edge = None, Edge(Node("leaf", (), store)) if requires_grad else None
+    x.base, x.edge = None, Edge(Node("leaf", (), Leaf(weakref.ref(x)))) if requires_grad else None
     return x
 
 
-def backward(x: Tensor, gradient: Tensor | None = None, retain_graph: bool | None = None) -> None:
-    """Add to the `grad` of every leaf behind `x`. The history is freed, unless it is retained."""
+def detach_(x: Tensor) -> Tensor:
+    """Forget this tensor's history."""
+    x.base = x.edge = None
+    return x
+
+
+def Variable(data: Tensor, requires_grad: bool = False) -> Tensor:
+    """PyTorch's old way to make a leaf."""
+    return data.detach().requires_grad_(requires_grad)
+
+
+def leaves_behind(x: Tensor) -> list[Tensor]:
+    """Return every leaf that a gradient of `x` would reach."""
+    nodes = topological_order(x.owner.edge.node) if x.owner.edge else []
+    found = [node.backward.tensor() for node in nodes if isinstance(node.backward, Leaf)]
+    return [leaf for leaf in found if leaf is not None and leaf.requires_grad]
+
+
+def _listed(tensors: Any) -> list[Any]:
+    return [tensors] if isinstance(tensors, Tensor) else list(tensors)
+
+
+def _first_gradient(x: Tensor, gradient: Tensor | None) -> Tensor:
     if x.owner.edge is None:
         advice = "Make an input with requires_grad=True, and compute outside no_grad()"
         raise RuntimeError(f"backward: this tensor has no history. {advice}")
     if gradient is None and x.layout.size == 1:
-        gradient = compute.full(x.layout, 1, x.dtype, x.storage.device)
+        return compute.full(x.layout, 1, x.dtype, x.storage.device)
     if gradient is None or gradient.shape != x.shape:
         raise errors.ShapeError(f"backward: pass a gradient of shape {x.shape}, or sum() first")
     compute.one_device("backward", (x.storage.device, gradient.storage.device))
+    return gradient
 
-    before = grad_mode.enabled, grad_mode.retain_graph
-    grad_mode.enabled, grad_mode.retain_graph = False, bool(retain_graph)
+
+def _send_back(
+    outputs: Tensors, gradients: Any, retain_graph: bool | None, create_graph: bool,
+    wanted: dict[hooks.Place, list[hooks.Hook]] | None,
+) -> None:  # fmt: skip
+    """Run a backward pass: to the leaves, or else to the places that are `wanted`."""
+    if compute.taping.tape:
+        raise NotImplementedError("create_graph cannot pass through a checkpoint")
+    ends = _listed(outputs)
+    given = [None] * len(ends) if gradients is None else _listed(gradients)
+    if len(given) != len(ends):
+        raise errors.ShapeError(f"backward: {len(given)} gradients for {len(ends)} tensors")
+    firsts = [_first_gradient(x, gradient) for x, gradient in zip(ends, given)]
+    start: Any = new_node("backward", ends, lambda _: firsts)
+    start.backward.again = lambda *_: firsts
+    replay.assume(lambda: hooks.registry.ever)
+    if wanted is not None or hooks.registry.alive:
+        start = hooks.with_stops(start, wanted)
+    tape = import_module("module2_tensors.given.tape").Tape() if create_graph else None
+
+    before = grad_mode.enabled, grad_mode.retain_graph, grad_mode.afterwards
+    is_retained, afterwards = create_graph if retain_graph is None else retain_graph, {}
+    grad_mode.enabled, grad_mode.retain_graph = False, bool(is_retained)
+    grad_mode.afterwards = afterwards if before[2] is None else before[2]
     try:
-        share = Share(gradient.to(x.dtype), x.layout, x.owner.layout)
-        backpropagate(x.owner.edge, share, add_shares)
+        compute.taping.tape = tape
+        if start is not None:  # It is sent a share that it does not look at.
+            nothing = compute.scalar(0, firsts[0].dtype, firsts[0].storage.device)
+            backpropagate(Edge(start), Share(nothing, compute.POINT, compute.POINT), add_shares)
+        compute.taping.tape = None
+        for call in afterwards:
+            call()
     finally:
-        grad_mode.enabled, grad_mode.retain_graph = before
+        compute.taping.tape = None
+        grad_mode.enabled, grad_mode.retain_graph, grad_mode.afterwards = before
+
+
+def _wanting(
+    inputs: Sequence[Tensor], receive: Callable[[int, Tensor], None]
+) -> dict[hooks.Place, list[hooks.Hook]]:
+    wanted = defaultdict(list)
+    for n, x in enumerate(inputs):
+        place, hook = hooks.hook_for(x, partial(receive, n), only_looks=True)
+        wanted[place].append(hook)
+    return wanted
+
+
+def backward(
+    x: Tensor, gradient: Any = None, retain_graph: bool | None = None, create_graph: bool = False,
+    inputs: Any = None,
+) -> None:  # fmt: skip
+    """Add to the `grad` of every leaf behind `x`, or only to that of some `inputs`.
+
+    The history is freed, unless it is retained. With `create_graph`, the gradients get one.
+    """
+    only = [] if inputs is None else list(dict.fromkeys(_listed(inputs)))
+    wanted = _wanting(only, lambda n, grad: hooks.add_to_grad(only[n], grad))
+    _send_back(x, gradient, retain_graph, create_graph, None if inputs is None else wanted)
+
+
+def grad(
+    outputs: Tensors, inputs: Tensors, grad_outputs: Any = None, retain_graph: bool | None = None,
+    create_graph: bool = False, only_inputs: bool = True, allow_unused: bool | None = None,
+    *, materialize_grads: bool = False,
+) -> tuple[Any, ...]:  # fmt: skip
+    """Return the gradients of some tensors, and change no `grad`. An unused one's is None."""
+    sources = _listed(inputs)
+    found: list[Tensor | None] = [None] * len(sources)
+    wanted = _wanting(sources, lambda n, grad: found.__setitem__(n, grad.clone()))
+    _send_back(outputs, grad_outputs, retain_graph, create_graph, wanted)
+    for n, x in enumerate(sources):
+        if found[n] is None and materialize_grads:
+            found[n] = x.new_zeros(x.shape, requires_grad=create_graph)
+        elif found[n] is None and not allow_unused:
+            raise RuntimeError(f"grad: input {n} had no part in this; or pass allow_unused=True")
+    return tuple(found)
 
 
 class _Mode(ExitStack):
@@ -109,53 +221,3 @@ class set_grad_enabled(AbstractContextManager[None]):
 
     def __exit__(self, *error: object) -> None:
         grad_mode.enabled = self.before
-
-
-class Context(SimpleNamespace):
-    """What a Function's `forward` leaves for its `backward`. It may be given any attributes."""
-
-    def save_for_backward(self, *tensors: Tensor | None) -> None:
-        self.saved_tensors = tuple(None if x is None else x.detach() for x in tensors)
-
-
-class Function:
-    """Subclass this with static `forward(ctx, *inputs)` and `backward(ctx, *grads)`, and `apply`.
-
-    `backward` returns one gradient, or None, for each input. If there is also a static
-    `setup_context(ctx, inputs, output)`, then `forward` takes no `ctx`.
-    """
-
-    @classmethod
-    def apply(cls: Any, *args: Any) -> Any:
-        inputs = [x for x in args if isinstance(x, Tensor)]
-        needs = tuple(isinstance(x, Tensor) and x.requires_grad for x in args)
-        ctx = Context(needs_input_grad=needs, saved_tensors=())
-        with recording.no_grad():
-            if hasattr(cls, "setup_context"):
-                cls.setup_context(ctx, args, result := cls.forward(*args))
-            else:
-                result = cls.forward(ctx, *args)
-        if not recording.is_recorded(inputs):
-            return result
-        outputs = list(result) if isinstance(result, tuple) else [result]
-        kinds = [(y.layout, 0, y.dtype, y.device) if isinstance(y, Tensor) else () for y in outputs]
-
-        def backward(*grads_out: Tensor | None) -> list[Tensor | None]:
-            # Copies, since the user's rule may change them in place. An unused output has zeros.
-            given = [
-                compute.copy(grad) if grad is not None else compute.full(*kind) if kind else None
-                for grad, kind in zip(grads_out, kinds, strict=True)
-            ]
-            grads = cls.backward(ctx, *given)
-            grads = grads if isinstance(grads, tuple) else (grads,)
-            if len(grads) < len(args) or any(grad is not None for grad in grads[len(args) :]):
-                raise RuntimeError(f"{cls.__name__}: {len(grads)} gradients for {len(args)} inputs")
-            return [grad for grad, x in zip(grads, args) if isinstance(x, Tensor)]
-
-        saved = [x for x in ctx.saved_tensors if x is not None]
-        node = new_node(cls.__name__, inputs, backward, saved, len(outputs))
-        for n, y in enumerate(outputs):
-            if isinstance(y, Tensor) and y.dtype.is_floating_point:
-                outputs[n] = compute.copy(y)  # An input or a view needs a place of its own.
-                outputs[n].edge = Edge(node, n)
-        return tuple(outputs) if isinstance(result, tuple) else outputs[0]

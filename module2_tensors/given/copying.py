@@ -9,7 +9,7 @@ from module2_tensors.given import compute
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import contiguous
 
-OWN = "storage", "layout", "edge", "base", "grad"
+OWN = "storage", "layout", "edge", "base", "trail", "grad"
 
 
 def _extras(x: Tensor) -> dict[str, Any]:

@@ -158,9 +158,11 @@ def ceil(x: Tensor) -> Tensor:
     return _rounded(CEIL, x)
 
 
-def round(x: Tensor) -> Tensor:
-    """Round each element to the nearest whole number, and in a tie to the even one."""
-    return _rounded(ROUND, x)
+def round(x: Tensor, *, decimals: int = 0) -> Tensor:
+    """Round each element to so many decimal places, and in a tie to the even neighbour."""
+    if decimals < 0:
+        return round(x / 10**-decimals) * 10**-decimals
+    return round(x * 10**decimals) / 10**decimals if decimals else _rounded(ROUND, x)
 
 
 def mul(x: Tensor, other: Operand) -> Tensor:
@@ -196,10 +198,15 @@ def sub(x: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
 
 
 def div(x: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
-    """Return `x / other`, or with `rounding_mode="floor"`, `x // other`."""
-    if rounding_mode not in (None, "floor"):
-        raise NotImplementedError(f"div: {rounding_mode=} is not supported")
-    return floor_divide(x, other) if rounding_mode else pointwise(rules.DIVIDE, x, other)
+    """Return `x / other`, rounded down if the mode is "floor", or towards 0 if it is "trunc"."""
+    if rounding_mode not in (None, "floor", "trunc"):
+        raise DomainError(f'div: rounding_mode is None, "floor" or "trunc", not {rounding_mode!r}')
+    if rounding_mode != "trunc":
+        return floor_divide(x, other) if rounding_mode else pointwise(rules.DIVIDE, x, other)
+    if compute.result_dtype(x, other).is_floating_point:
+        return div(x, other).trunc()
+    low = floor_divide(x, other)
+    return low + ((low < 0) & (low * other != x))
 
 
 def _quotient(a: float, b: float) -> float:
@@ -215,8 +222,13 @@ def _remainder(a: float, b: float) -> float:
     return rest if rest else a * 0.0  # In PyTorch, a remainder of 0 has the sign of `a`.
 
 
+def _fmod_backward(grad_out: float, a: float, b: float) -> tuple[float, float]:
+    return grad_out, -grad_out * primitives.divide(a - primitives.fmod(a, b), b)
+
+
 QUOTIENT = Rule(_quotient, lambda grad_out, a, b: (0.0, 0.0))
 REMAINDER = Rule(_remainder, lambda grad_out, a, b: (grad_out, -grad_out * _quotient(a, b)))
+FMOD = Rule(primitives.fmod, _fmod_backward)
 
 
 def floor_divide(x: Tensor, other: Operand) -> Tensor:

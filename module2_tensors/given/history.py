@@ -5,16 +5,17 @@ sends it a `Share`: a gradient, with the part of the base to which it belongs.
 """
 
 import threading
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from module0_operators.arithmetic import add
 from module0_operators.given.dtypes import DType
 from module1_autodiff.given.graph import Edge, Node
 from module2_tensors.given import compute, geometry
 from module2_tensors.given.backend import identity
-from module2_tensors.given.tensor import Storage, Tensor
+from module2_tensors.given.tensor import Storage, Tensor, Trail
 from module2_tensors.layout import Layout, Shape
 from module2_tensors.view_gradients import add_view_gradient, same_view_of
 
@@ -22,9 +23,13 @@ from module2_tensors.view_gradients import add_view_gradient, same_view_of
 class GradMode(threading.local):
     enabled = True
     retain_graph = False
+    afterwards: dict[Callable[[], None], None] | None = (
+        None  # What is to follow this backward pass.
+    )
 
 
 grad_mode = GradMode()
+withheld = weakref.WeakSet[Storage]()  # Of weights that were detached, to get a gradient otherwise.
 
 
 class Share(NamedTuple):
@@ -75,6 +80,10 @@ def add_shares(first: Share, second: Share) -> Share:
     return Share(total, base, base, owned=True)
 
 
+# Of an input: its view, its base, its dtype, the id of its storage, and its trail.
+Route = tuple[Layout, Layout, DType, int, Trail | None]
+
+
 @dataclass(eq=False, slots=True)
 class RuleOnShares:
     """An operation's rule on tensors, adapted to take and give shares.
@@ -86,8 +95,10 @@ class RuleOnShares:
     name: str
     rule: Callable[..., Sequence[Tensor | None]] | None
     edges: list[Edge | None]
-    routes: list[tuple[Layout, Layout, DType]]  # Of each input: its view, its base and its dtype.
+    routes: list[Route]
     versions: list[tuple[Storage, int, Shape]]  # Of each tensor that the rule will read.
+    hooks: tuple[Any, ...] = ()
+    again: Callable[..., Sequence[Tensor | None]] | None = None  # For `tape.py` to use instead.
 
     def __call__(self, *shares: Share | None) -> list[Share | None]:
         name = self.name
@@ -98,11 +109,12 @@ class RuleOnShares:
             if storage.version != version:
                 fault = f"its gradient needs a tensor of shape {shape} that was changed in place"
                 raise RuntimeError(f"{name}: {fault}. Change a clone(), or call backward() first")
-        grads = self.rule(*[share and share.whole() for share in shares])
+        grads_out, tape = [share and share.whole() for share in shares], compute.taping.tape
+        grads = tape.run(self, grads_out) if tape else self.rule(*grads_out)
         if not grad_mode.retain_graph:
-            self.rule, self.versions = None, []
+            self.rule, self.versions, self.again = None, [], None
         return [
-            None if grad is None or edge is None else _share(name, grad, *route)
+            None if grad is None or edge is None else _share(name, grad, route)
             for grad, edge, route in zip(grads, self.edges, self.routes, strict=True)
         ]
 
@@ -113,7 +125,7 @@ def new_node(
 ) -> Node:  # fmt: skip
     """Return the node of an operation. With several outputs, `backward` may be given some None."""
     edges = [x.owner.edge for x in inputs]
-    routes = [(x.layout, x.owner.layout, x.storage.dtype) for x in inputs]
+    routes = [(x.layout, x.owner.layout, x.storage.dtype, id(x.storage), x.trail) for x in inputs]
     versions = [(x.storage, x.storage.version, x.layout.shape) for x in saved]
     return Node(name, edges, RuleOnShares(name, backward, edges, routes, versions), outputs)
 
@@ -134,7 +146,8 @@ def has_live_history(x: Tensor) -> bool:
     return True
 
 
-def _share(name: str, grad: Tensor, view: Layout, base: Layout, dtype: DType) -> Share:
+def _share(name: str, grad: Tensor, route: Route) -> Share:
+    view, base, dtype, _, _ = route
     if grad.layout.shape != view.shape:
         fault = f"a gradient of shape {grad.shape} for an input of shape {view.shape}"
         raise RuntimeError(f"{name}: backward gave {fault}")

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
+
 from module0_operators.given.dtypes import widest
 from module2_tensors import layout, recording, views
 from module2_tensors.given import backend, compute, indices, shapes
@@ -88,11 +90,16 @@ def repeat(x: Tensor, *repeats: Any) -> Tensor:
     return copies.reshape([count * size for count, size in axes])
 
 
-def repeat_interleave(x: Tensor, repeats: int, dim: int | None = None) -> Tensor:
-    """Return a copy that holds each slice along an axis so many times in a row."""
-    if not isinstance(repeats, int):
-        raise NotImplementedError("repeat_interleave: repeats must be one integer")
+def repeat_interleave(
+    x: Tensor, repeats: Any, dim: int | None = None, *, output_size: int | None = None
+) -> Tensor:
+    """Return a copy that holds each slice along an axis so many times in a row, or each its own."""
     x = x.flatten() if dim is None else x
     axis = indices.one_axis("repeat_interleave", dim or 0, x.ndim)
-    counts = views.replaced((1,) * x.ndim, axis, 1, repeats)
+    if isinstance(repeats, Tensor) and repeats.numel() != 1:
+        if repeats.shape != (x.size(axis),):
+            raise ShapeError(f"repeat_interleave: {repeats.shape} counts do not fit {x.shape}")
+        places = np.repeat(np.arange(len(repeats)), repeats.numpy())
+        return x.index_select(axis, compute.upload(places, x.storage.device))
+    counts = views.replaced((1,) * x.ndim, axis, 1, int(repeats))
     return repeat(x.unsqueeze(axis + 1), counts).flatten(axis, axis + 1)

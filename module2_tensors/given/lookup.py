@@ -28,6 +28,10 @@ def _corner(operation: str, x: Tensor, index: Tensor, whole: int | None = None) 
     return x if shape == x.shape else x[tuple(map(slice, shape))]
 
 
+def _with_an_axis(x: Tensor) -> Tensor:
+    return x if x.ndim else x.view(1)
+
+
 def along(index: Tensor, axis: int, ndim: int) -> Tensor:
     """Lay a tensor's elements along one axis of `ndim`."""
     return index.reshape(replaced((1,) * ndim, axis, index.numel()))
@@ -84,6 +88,8 @@ def put(x: Tensor, index: Tensor, axis: int, source: compute.Operand) -> Tensor:
 
 def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
     """Return, at each place of `index`, the element that it chooses along one axis."""
+    if not (x.ndim and index.ndim) and x.ndim + index.ndim < 2:
+        return gather(x.reshape(-1), dim, index.reshape(-1)).view(index.shape)
     axis = one_axis("gather", dim, x.ndim)
     table = _corner("gather", x, index, axis)
     return gather_along(table, in_range("gather", index, x.shape[axis]), axis)
@@ -93,6 +99,8 @@ def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
     """Return the slices along an axis that `index` lists."""
     if index.ndim > 1:
         raise IndexError(f"index_select: the index must have one axis, not shape {index.shape}")
+    if not x.ndim:
+        return index_select(x.view(1), dim, index).view(())
     axis = one_axis("index_select", dim, x.ndim)
     return take(x, in_range("index_select", index, x.size(axis)), axis)
 
@@ -107,19 +115,20 @@ def flip(x: Tensor, *axes: Any, dims: Shape = ()) -> Tensor:
 
 def scatter_(x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None) -> Tensor:
     """Store each value at the place along an axis that `index` chooses for it."""
-    axis = one_axis("scatter", dim, x.ndim)
-    part = _corner("scatter", x, index, axis)
-    source = _corner("scatter", src, index) if isinstance(src, Tensor) else src
-    places = in_range("scatter", index, x.shape[axis])
+    axis, index = one_axis("scatter", dim, x.ndim), _with_an_axis(index)
+    part = _corner("scatter", _with_an_axis(x), index, axis)
+    source = _corner("scatter", _with_an_axis(src), index) if isinstance(src, Tensor) else src
+    places = in_range("scatter", index, part.shape[axis])
     mutation.store(part, put(part, places, axis, value if src is None else source))
     return x
 
 
 def scatter_add_(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """Add each value to the place along an axis that `index` chooses for it."""
-    axis = one_axis("scatter_add", dim, x.ndim)
-    part, source = _corner("scatter_add", x, index, axis), _corner("scatter_add", src, index)
-    part += spread(source, in_range("scatter_add", index, x.shape[axis]), axis, x.shape[axis])
+    axis, index = one_axis("scatter_add", dim, x.ndim), _with_an_axis(index)
+    part = _corner("scatter_add", _with_an_axis(x), index, axis)
+    source, size = _corner("scatter_add", _with_an_axis(src), index), part.shape[axis]
+    part += spread(source, in_range("scatter_add", index, size), axis, size)
     return x
 
 
@@ -149,7 +158,8 @@ def _first_in_order(row: np.ndarray, k: int, descending: bool) -> np.ndarray:
 
 def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
     """Return the order that sorts an axis, with NaN as the largest. It is always stable."""
-    order = _order(conversion.values(x), one_axis("sort", dim, x.ndim), descending)
+    values = conversion.values(_with_an_axis(x))
+    order = _order(values, one_axis("sort", dim, x.ndim), descending).reshape(x.shape)
     return compute.upload(order.astype(np.int64), x.storage.device)
 
 
@@ -157,6 +167,8 @@ def topk(
     x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
 ) -> reductions.ValuesAndIndices:
     """Return the k largest or smallest. They are sorted even if any order would do."""
+    if not x.ndim:
+        return reductions.ValuesAndIndices(x.clone(), argsort(x, dim))
     if not 0 <= k <= x.size(dim):
         raise errors.ShapeError(f"topk: cannot take {k} along axis {dim} of shape {x.shape}")
     if x.numel() and 0 < k < x.size(dim) // FEW:
@@ -171,7 +183,7 @@ def sort(
     x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False
 ) -> reductions.ValuesAndIndices:
     """Return the values in order along an axis, and the indices that they had."""
-    return topk(x, x.size(one_axis("sort", dim, x.ndim)), dim, descending)
+    return topk(x, _with_an_axis(x).size(dim), dim, descending)
 
 
 def nonzero(x: Tensor, as_tuple: bool = False) -> Any:

@@ -3,7 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from module2_tensors.contraction_gradients import contract
+from module2_tensors.given import compute
 from module2_tensors.given.errors import ShapeError
 from module2_tensors.given.precision import autocast_to_half
 from module2_tensors.given.tensor import Tensor
@@ -68,6 +71,8 @@ def einsum(equation: str, *operands: Any) -> Tensor:
 
 def matmul(x: Tensor, other: Tensor) -> Tensor:
     """Multiply matrices in the last two axes, and broadcast the rest. 1-D tensors are vectors."""
+    if isinstance(x, np.ndarray) or isinstance(other, np.ndarray):
+        x, other = (y.to(compute.result_dtype(x, other)) for y in compute.as_tensors([x, other]))
     if not isinstance(other, Tensor):
         raise TypeError(f"matmul: expected a tensor, got {type(other).__name__}")
     left, right = x.layout.shape, other.layout.shape

@@ -5,11 +5,16 @@ PyTorch's users write. The nesting, and all that is not a tensor, go in the head
 the notes that format 2 adds: which tensors are parameters, need gradients, or share memory.
 """
 
+import dataclasses
 import json
 import os
+import sys
+from argparse import Namespace
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,51 +25,113 @@ from module0_operators.module_tree import dotted
 from module2_tensors.given import compute, geometry, replay
 from module2_tensors.given.tensor import Device, Size, Tensor, as_device
 from module2_tensors.layout import Layout
-from module4_nn.given.module import Parameter
+from module4_nn.given import pickles
+from module4_nn.given.module import Module, Parameter
 
 VERSION = 2
 DTYPES = {dtype.row.file_name: dtype for dtype in DType}
 OUR_TYPES: dict[str, Any] = {"dtype": DType, "device": Device, "size": Size}
+COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+LAYERS = "module4_nn.given.layers."
 
 Notes = dict[str, dict[str, Any]]  # For each tensor's path, what its values alone do not say.
 
 
-def _encode(value: Any, path: str, tensors: dict[str, Tensor]) -> Any:
-    if isinstance(value, Tensor):
-        while path in tensors or path == "__metadata__":
+def _is_rebuilt(cls: type) -> bool:
+    """Return whether such an object is all in its attributes, so that none of its code need run."""
+    return issubclass(cls, Module | Namespace | SimpleNamespace) or dataclasses.is_dataclass(cls)
+
+
+def _is_a_layer_s(function: Any) -> bool:
+    return isinstance(function, FunctionType) and function.__module__.startswith(LAYERS)
+
+
+class _Encoder:
+    def __init__(self) -> None:
+        self.tensors: dict[str, Tensor] = {}
+        self.objects: dict[int, int] = {}  # The number of each, by its id.
+
+    def _stored(self, x: Tensor, path: str) -> str:
+        while path in self.tensors or path == "__metadata__":
             path += "'"
-        tensors[path] = value
-        return {"tensor": path}
-    for name, kind in OUR_TYPES.items():
-        if isinstance(value, kind):
-            return {name: value}
-    if isinstance(value, dict):
-        pairs = [([key, item], dotted(path, str(key))) for key, item in value.items()]
-        return {"dict": [[_encode(part, at, tensors) for part in pair] for pair, at in pairs]}
-    if isinstance(value, list | tuple):
-        items = [_encode(item, dotted(path, str(n)), tensors) for n, item in enumerate(value)]
-        return {"list" if isinstance(value, list) else "tuple": items}
-    if isinstance(value, np.number | np.bool_):
-        return value.item()
-    if value is None or isinstance(value, int | float | str):
-        return value
-    raise TypeError(
-        f"save: cannot store the {type(value).__name__} at {path or 'the top'}. A checkpoint holds "
-        "tensors, numbers, strings, lists and dictionaries; of a model, save its state_dict()"
-    )
+        self.tensors[path] = x
+        return path
+
+    def __call__(self, value: Any, path: str) -> Any:
+        if isinstance(value, Tensor):
+            return {"tensor": self._stored(value, path)}
+        for name, kind in OUR_TYPES.items():
+            if isinstance(value, kind):
+                return {name: value}
+        if isinstance(value, dict):
+            pairs = [([key, item], dotted(path, str(key))) for key, item in value.items()]
+            return {"dict": [[self(part, at) for part in pair] for pair, at in pairs]}
+        for name, kind in COLLECTIONS.items():
+            if isinstance(value, kind):
+                return {name: [self(item, dotted(path, str(n))) for n, item in enumerate(value)]}
+        if isinstance(value, np.number | np.bool_):
+            return value.item()
+        if value is None or isinstance(value, int | float | str):
+            return value
+        if isinstance(value, bytes):
+            return {"bytes": self(np.frombuffer(value, np.uint8), path)}
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biufcSU":
+            raw = compute.upload(np.frombuffer(value.tobytes(), np.uint8), "cpu")
+            return {"array": [self._stored(raw, path), value.dtype.str, value.shape]}
+        if _is_a_layer_s(value):
+            return {"function": [value.__module__, value.__qualname__]}
+        if _is_rebuilt(cls := type(value)) and "<" not in cls.__qualname__:
+            if id(value) in self.objects:
+                return {"same": self.objects[id(value)]}
+            self.objects[id(value)] = len(self.objects)
+            return {"object": [cls.__module__, cls.__qualname__, self(vars(value), path)]}
+        raise TypeError(
+            f"save: cannot store the {type(value).__name__} at {path or 'the top'}. A checkpoint "
+            "holds tensors, arrays, plain values and modules; of a model, save its state_dict()"
+        )
 
 
-def _decode(node: Any, tensors: dict[str, Tensor]) -> Any:
-    if not isinstance(node, dict):
-        return node
-    ((kind, content),) = node.items()
-    if kind == "tensor":
-        return tensors[content]
-    if kind in OUR_TYPES:
-        return OUR_TYPES[kind](content)
-    if kind == "dict":
-        return {_decode(key, tensors): _decode(item, tensors) for key, item in content}
-    return {"list": list, "tuple": tuple}[kind](_decode(item, tensors) for item in content)
+class _Decoder:
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        self.tensors, self.objects = tensors, list[Any]()
+
+    def _known(self, module: str, name: str, suits: Callable[[Any], bool]) -> Any:
+        """Nothing is imported, since that would run code."""
+        found: Any = sys.modules.get(module)
+        for part in name.split("."):
+            found = getattr(found, "__dict__", {}).get(part)
+        if not suits(found):
+            raise ValueError(f"it holds a {name}. First import the module {module}, which has that")
+        return found
+
+    def __call__(self, node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        ((kind, content),) = node.items()
+        match kind:
+            case "tensor":
+                return self.tensors[content]
+            case "dict":
+                return {self(key): self(item) for key, item in content}
+            case "bytes":
+                return self(content).tobytes()
+            case "array":
+                path, dtype, shape = content
+                return np.frombuffer(self.tensors[path].numpy(), dtype).reshape(shape)
+            case "function":
+                return self._known(content[0], content[1], _is_a_layer_s)
+            case "same":
+                return self.objects[content]
+            case "object":
+                module, name, attributes = content
+                cls = self._known(module, name, lambda x: isinstance(x, type) and _is_rebuilt(x))
+                base = SimpleNamespace if issubclass(cls, SimpleNamespace) else object
+                self.objects.append(made := base.__new__(cls))
+                vars(made).update(self(attributes))
+                return made
+        return (
+            OUR_TYPES[kind](content) if kind in OUR_TYPES else COLLECTIONS[kind](map(self, content))
+        )
 
 
 def _notes(tensors: dict[str, Tensor]) -> Notes:
@@ -143,8 +210,7 @@ def _with_true_dtypes(data: bytes, tensors: dict[str, Tensor]) -> bytes:
 
 def save(obj: Any, f: Any) -> None:
     """Write to an open file or a path. A path keeps its old contents until the new are whole."""
-    tensors: dict[str, Tensor] = {}
-    content = _encode(obj, "", tensors)
+    content, tensors = (encode := _Encoder())(obj, ""), encode.tensors
     header = json.dumps({"version": VERSION, "content": content, "notes": _notes(tensors)})
     arrays = {path: np.array(compute.download(x), order="C") for path, x in tensors.items()}
     data = safetensors.numpy.save(arrays, {"format": "pt", "bowdrill": header})
@@ -163,12 +229,20 @@ def save(obj: Any, f: Any) -> None:
 
 
 def load(f: Any, map_location: Any = None, *, weights_only: bool | None = None) -> Any:
-    """Read what `save` wrote, or any safetensors file, onto the CPU or the device `map_location`.
+    """Read what `save` wrote, any safetensors file, or the tensors and values in PyTorch's own.
 
-    Whatever `weights_only` says, only weights and plain values are ever loaded.
+    They come to the CPU, or to the device `map_location`. Whatever `weights_only` says, no code
+    from the file is ever run.
     """
     replay.refuse("reads a file")
+    if not isinstance(map_location, str | None):
+        raise TypeError(f"load: map_location must be a device, not {map_location!r}")
     data = f.read() if hasattr(f, "read") else Path(f).read_bytes()
+    if pickles.is_pytorchs(data):
+        try:
+            return pickles.read(data, as_device(map_location))
+        except Exception as error:  # A damaged pickle may raise anything at all.
+            raise ValueError(f"load: cannot read {f}: {error}") from None
     try:
         stored = sorted(safetensors.deserialize(data))
         metadata = _header(data)[0].get("__metadata__")
@@ -176,18 +250,14 @@ def load(f: Any, map_location: Any = None, *, weights_only: bool | None = None) 
         arrays = {name: _array(x["dtype"], x["data"]).reshape(x["shape"]) for name, x in stored}
         header = json.loads((metadata or {}).get("bowdrill", "null"))
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
-        raise ValueError(
-            f"load: {f} is damaged, or is not safetensors ({error}). PyTorch's own files can run "
-            "code, so they are not read: there, use safetensors.torch.save_file(state_dict, path)"
-        ) from None
-    if not isinstance(map_location, str | None):
-        raise TypeError(f"load: map_location must be a device, not {map_location!r}")
+        fault = f"{f} is damaged, or is neither safetensors nor a file of PyTorch's ({error})"
+        raise ValueError(f"load: {fault}") from None
     if header is None:
         return _tensors(arrays, {}, as_device(map_location))
     try:
         if header["version"] > VERSION:
             raise ValueError(f"it has format {header['version']}, and needs a newer Bowdrill")
         tensors = _tensors(arrays, header.get("notes", {}), as_device(map_location))
-        return _decode(header["content"], tensors)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        return _Decoder(tensors)(header["content"])
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(f"load: cannot read {f}: {error}") from None

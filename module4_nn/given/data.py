@@ -1,11 +1,11 @@
 """`utils.data`: data sets, and a loader built on `loader.py`."""
 
+import bisect
 import itertools
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from random import Random
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,12 +15,40 @@ from module2_tensors.given import creation, joining, randomness
 from module2_tensors.given.tensor import Tensor
 from module4_nn import loader
 from module4_nn.given import checks
+from module4_nn.given.samplers import random_order
 
 Example = TypeVar("Example")
 
 
 class Dataset(Generic[Example]):
     """Subclasses give `__len__` and `__getitem__`."""
+
+    def __add__(self, other: Any) -> "ConcatDataset":
+        return ConcatDataset([self, other])
+
+
+class IterableDataset(Dataset[Example]):
+    """Subclasses give `__iter__`."""
+
+
+class ConcatDataset(Dataset[Any]):
+    """Several data sets, one after another."""
+
+    def __init__(self, datasets: Iterable[Any]) -> None:
+        self.datasets = list(datasets)
+        self.cumulative_sizes = list(itertools.accumulate(map(len, self.datasets)))
+
+    def __len__(self) -> int:
+        return self.cumulative_sizes[-1]
+
+    def __getitem__(self, index: int) -> Any:
+        index = range(len(self))[index]
+        part = bisect.bisect(self.cumulative_sizes, index)
+        return self.datasets[part][index - [0, *self.cumulative_sizes][part]]
+
+
+def get_worker_info() -> None:
+    """Return None, since batches are made in the calling process."""
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
@@ -52,10 +80,6 @@ class Subset(Dataset[Example]):
         return self.dataset[self.indices[index]]
 
 
-def _random_order(count: int, generator: Any) -> list[int]:
-    return loader.shuffled(count, Random((generator or randomness.default_generator).next_key()))
-
-
 def random_split(dataset: Any, lengths: Sequence[Any], generator: Any = None) -> list[Subset[Any]]:
     """The lengths are counts, or fractions that sum to 1."""
     count, sizes = len(dataset), list(lengths)
@@ -64,7 +88,7 @@ def random_split(dataset: Any, lengths: Sequence[Any], generator: Any = None) ->
         sizes = [size + (n < count - sum(sizes)) for n, size in enumerate(sizes)]
     fits = sum(sizes) == count and min(sizes) >= 0
     checks.require(fits, f"random_split: {list(lengths)} must sum to 1, or to {count}")
-    order = iter(_random_order(count, generator))
+    order = iter(random_order(count, generator))
     return [Subset(dataset, list(itertools.islice(order, int(size)))) for size in sizes]
 
 
@@ -87,45 +111,74 @@ def default_collate(batch: Sequence[Any]) -> Any:
     raise TypeError(f"default_collate: cannot batch a {type(first).__name__}; give a collate_fn")
 
 
+def _with_tensors(example: Any) -> Any:
+    if isinstance(example, Mapping):
+        return {key: _with_tensors(part) for key, part in example.items()}
+    if type(example) in (tuple, list):
+        return [_with_tensors(part) for part in example]
+    return creation.tensor(example) if isinstance(example, np.ndarray | np.generic) else example
+
+
 @dataclass(eq=False)
 class DataLoader:
-    """Batches are made in this process, so the last three settings change nothing."""
+    """Batches are made in this process, so the settings for workers and memory change nothing."""
 
     dataset: Any
-    batch_size: int = 1
+    batch_size: Any = 1
     shuffle: bool | None = None
     sampler: Any = None
-    _: KW_ONLY
-    collate_fn: Callable[[list[Any]], Any] | None = None
-    drop_last: bool = False
-    generator: randomness.Generator | None = None
+    batch_sampler: Any = None
     num_workers: int = 0
+    collate_fn: Callable[[Any], Any] | None = None
     pin_memory: bool = False
+    drop_last: bool = False
+    _: KW_ONLY
+    worker_init_fn: Any = None
+    generator: randomness.Generator | None = None
+    prefetch_factor: int | None = None
     persistent_workers: bool = False
 
     def __post_init__(self) -> None:
-        checks.sizes("DataLoader: batch_size", self.batch_size, 1)
-        if self.shuffle and self.sampler is not None:
-            raise ValueError("DataLoader: give either shuffle or a sampler")
+        if self.batch_size is not None:
+            checks.sizes("DataLoader: batch_size", self.batch_size, 1)
+        orders = self.shuffle or None, self.sampler, self.batch_sampler
+        if sum(order is not None for order in orders) + self._is_a_stream() > 1:
+            fault = "give only one of shuffle, a sampler, a batch_sampler and an IterableDataset"
+            raise ValueError(f"DataLoader: {fault}")
+
+    def _is_a_stream(self) -> bool:
+        return isinstance(self.dataset, IterableDataset)
 
     def __len__(self) -> int:
-        count = len(self.dataset if self.sampler is None else self.sampler)
-        return count // self.batch_size if self.drop_last else math.ceil(count / self.batch_size)
+        if self.batch_sampler is not None:
+            return len(self.batch_sampler)
+        count, size = len(self.dataset if self.sampler is None else self.sampler), self.batch_size
+        return count // (size or 1) if self.drop_last else math.ceil(count / (size or 1))
 
     def _batches_of_rows(self) -> Iterator[Sequence[Any]]:
-        if self.sampler is None:
+        """Yield the numbers of each batch's examples, or from a stream, the examples."""
+        size = self.batch_size or 1
+        if self.batch_sampler is not None:
+            yield from self.batch_sampler
+        elif self.sampler is None and not self._is_a_stream():
             count = len(self.dataset)
-            order = _random_order(count, self.generator) if self.shuffle else list(range(count))
-            yield from loader.in_batches(order, self.batch_size, self.drop_last)
-            return
-        # A sampler may be endless, or choose by how training is going: ask for one batch at a time.
-        choices = iter(self.sampler)
-        while rows := list(itertools.islice(choices, self.batch_size)):
-            yield from loader.in_batches(rows, self.batch_size, self.drop_last)
+            order = random_order(count, self.generator) if self.shuffle else list(range(count))
+            yield from loader.in_batches(order, size, self.drop_last)
+        else:  # It may be endless, or choose by how training is going: ask for a batch at a time.
+            choices = iter(self.dataset if self.sampler is None else self.sampler)
+            while rows := list(itertools.islice(choices, size)):
+                yield from loader.in_batches(rows, size, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
         for rows in self._batches_of_rows():
             dataset, collate = self.dataset, self.collate_fn or default_collate
+            if self.batch_size is None and self.batch_sampler is None:  # Each example is a batch.
+                example = rows[0] if self._is_a_stream() else dataset[rows[0]]
+                yield (self.collate_fn or _with_tensors)(example)
+                continue
+            if self._is_a_stream():
+                yield collate(rows)
+                continue
             while type(dataset) is Subset:
                 dataset, rows = dataset.dataset, [dataset.indices[row] for row in rows]
             are_numbers = all(getattr(row, "ndim", 1) == 0 or type(row) is int for row in rows)

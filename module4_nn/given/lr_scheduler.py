@@ -120,6 +120,73 @@ class CosineAnnealingLR(LRScheduler):
         return [self.eta_min + (lr - self.eta_min) * factor for lr in rates]
 
 
+class CosineAnnealingWarmRestarts(LRScheduler):
+    """Lowers the rate along half a cosine, and begins again, each time `T_mult` times as slowly."""
+
+    def __init__(
+        self, optimizer: Optimizer, T_0: int, T_mult: int = 1, eta_min: float = 0.0
+    ) -> None:
+        if min(T_0, T_mult) < 1:
+            raise ValueError("CosineAnnealingWarmRestarts: T_0 and T_mult must be 1 or more")
+        self.T_0, self.T_mult, self.eta_min = T_0, T_mult, eta_min
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        gone, period = self.last_epoch % self.T_0 if self.T_mult == 1 else self.last_epoch, self.T_0
+        while gone >= period:
+            gone, period = gone - period, period * self.T_mult
+        return [_along_a_cosine(lr, self.eta_min, gone / period) for lr in self.base_lrs]
+
+
+def _along_a_cosine(start: float, end: float, share: float) -> float:
+    return end + (start - end) * (1 + math.cos(math.pi * share)) / 2
+
+
+class OneCycleLR(LRScheduler):
+    """Raises the rate to `max_lr` and lowers it again, while the momentum does the opposite."""
+
+    def __init__(
+        self, optimizer: Optimizer, max_lr: Any, total_steps: int | None = None,
+        epochs: int | None = None, steps_per_epoch: int | None = None, pct_start: float = 0.3,
+        anneal_strategy: str = "cos", cycle_momentum: bool = True, base_momentum: float = 0.85,
+        max_momentum: float = 0.95, div_factor: float = 25.0, final_div_factor: float = 1e4,
+    ) -> None:  # fmt: skip
+        self.total_steps = total_steps or (epochs or 0) * (steps_per_epoch or 0)
+        if self.total_steps < 1 or anneal_strategy not in ("cos", "linear"):
+            raise ValueError(
+                'OneCycleLR: give the number of steps, and anneal by "cos" or "linear"'
+            )
+        groups = optimizer.param_groups
+        for group, top in zip(
+            groups, max_lr if isinstance(max_lr, list) else [max_lr] * len(groups)
+        ):
+            group["initial_lr"] = top / div_factor
+        self.turn, self.is_linear = pct_start * self.total_steps - 1, anneal_strategy == "linear"
+        self.factors = 1.0, div_factor, 1 / final_div_factor
+        self.momenta = (max_momentum, base_momentum, max_momentum) if cycle_momentum else ()
+        super().__init__(optimizer)
+
+    def _now(self, points: Sequence[float]) -> float:
+        if self.last_epoch <= self.turn:
+            (start, end), share = points[:2], self.last_epoch / (self.turn or 1)
+        else:
+            share = (self.last_epoch - self.turn) / (self.total_steps - 1 - self.turn)
+            start, end = points[1:]
+        return (
+            start + (end - start) * share if self.is_linear else _along_a_cosine(start, end, share)
+        )
+
+    def get_lr(self) -> list[float]:
+        if self.last_epoch > self.total_steps:
+            raise ValueError(f"OneCycleLR: it was made for {self.total_steps} steps")
+        for group in self.optimizer.param_groups if self.momenta else ():
+            if "betas" in group:
+                group["betas"] = self._now(self.momenta), group["betas"][1]
+            else:
+                group["momentum"] = self._now(self.momenta)
+        return [lr * self._now(self.factors) for lr in self.base_lrs]
+
+
 class LambdaLR(LRScheduler):
     """Sets the rate to the first one, times a function of the count of steps."""
 

@@ -153,7 +153,7 @@ def test_every_way_of_decoding_gives_the_text_of_transformers():
     theirs = transformers.AutoModelForCausalLM.from_pretrained(
         folder, dtype="float32", use_kernels=False
     )
-    their_tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    their_tokenizer = transformers.AutoTokenizer.from_pretrained(DEFAULT)
     engine = Engine(llama, 2048)
     large, small = engine.reader(), Engine(model.load(4), 256).reader()
     server = Server(engine, lambda logits: logits.argmax(-1).tolist(), engine.pages, 64)

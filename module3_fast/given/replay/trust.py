@@ -10,6 +10,7 @@ import numpy as np
 FRAMEWORK = re.compile(
     r"(module0_operators|module1_autodiff|module2_tensors|module3_fast|module4_nn)\b|bowdrill$"
     r"|bowdrill\.(front|nn|optim|utils|amp|autograd|backends|cuda|accelerator)\b"
+    r"|bowdrill\.(distributed|distributions|linalg)\b"
     r"|bowdrill\.(hostgpu|kernelcheck)\b"
     r"|bowdrill\.(testing\.interpreter|profiling\.\w+)$"
 )

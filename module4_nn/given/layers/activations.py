@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import module4_nn.softmax
 from module0_operators import stable_functions
 from module0_operators.given import dtypes, primitives
 from module1_autodiff.rules import RELU, SOFTPLUS, Rule
-from module2_tensors.given import errors, indices, mutation
+from module2_tensors.given import creation, errors, indices, mutation
+from module2_tensors.given.maths import exp_minus_1
 from module2_tensors.given.pointwise import pointwise
 from module2_tensors.given.precision import autocast_to_float32_on_gpus, in_float32
 from module2_tensors.given.tensor import Tensor
-from module4_nn.given import checks
-from module4_nn.given.module import Fixed, Layer
+from module4_nn.given import checks, plainly
+from module4_nn.given.module import Layer, Learner, Parameter
 
 ROOT_HALF, PEAK = math.sqrt(0.5), 1 / math.sqrt(2 * math.pi)  # PEAK is the bell curve's height.
 CUBIC = 0.044715
@@ -53,6 +55,24 @@ def _silu_backward(grad_out: float, x: float) -> tuple[float]:
     return (grad_out * gate * (1.0 + x * (1.0 - gate)),)
 
 
+def _elu(x: float, alpha: float, scale: float) -> float:
+    return scale * (x if x > 0 else alpha * exp_minus_1(x))
+
+
+def _elu_backward(grad_out: float, x: float, alpha: float, scale: float) -> tuple[float, ...]:
+    return grad_out * scale * (1.0 if x > 0 else alpha * primitives.exp(x)), 0.0, 0.0
+
+
+def _hardtanh(x: float, low: float, high: float) -> float:
+    return low if x < low else high if x > high else x
+
+
+def _hardtanh_backward(grad_out: float, x: float, low: float, high: float) -> tuple[float, ...]:
+    return 0.0 if x <= low or x >= high else grad_out, 0.0, 0.0
+
+
+EXPONENTIAL = Rule(_elu, _elu_backward)
+HARDTANH = Rule(_hardtanh, _hardtanh_backward, keeps_integers=True)
 GELUS = {"none": Rule(_gelu, _gelu_backward), "tanh": Rule(_gelu_tanh, _gelu_tanh_backward)}
 LEAKY_RELU, SILU = Rule(_leaky_relu, _leaky_relu_backward), Rule(_silu, _silu_backward)
 
@@ -85,9 +105,82 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 
 @autocast_to_float32_on_gpus
 @in_float32
-def softplus(input: Tensor, beta: float = 1.0) -> Tensor:
-    """Return `log(1 + exp(beta * input)) / beta`: a ReLU with its corner rounded."""
-    return pointwise(SOFTPLUS, input) if beta == 1 else softplus(input * beta) / beta
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """Return `log(1 + exp(beta * input)) / beta`, or the input once that product passes a bound."""
+    out = pointwise(SOFTPLUS, input) if beta == 1 else softplus(input * beta) / beta
+    return (
+        out if threshold >= 20 else input.where(input * beta > threshold, out)
+    )  # Else they agree.
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """Keep the positive numbers, and let the others tend to `-alpha`."""
+    return _activate(EXPONENTIAL, inplace, input, alpha, 1.0)
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """An `elu` that is scaled to keep the mean at 0 and the variance at 1."""
+    return _activate(EXPONENTIAL, inplace, input, 1.6732632423543772, 1.0507009873554805)
+
+
+def hardtanh(
+    input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
+) -> Tensor:
+    """Hold each number between two bounds. On a bound, it has no gradient."""
+    checks.within("hardtanh: max_val", max_val, min_val)
+    bounds = [n if input.is_floating_point() else int(n) for n in (min_val, max_val)]
+    return _activate(HARDTANH, inplace, input, *bounds)
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """Hold each number between 0 and 6."""
+    return hardtanh(input, 0, 6, inplace)
+
+
+def _stored(x: Tensor, inplace: bool, function: Callable[[Tensor], Tensor]) -> Tensor:
+    return mutation.store(x, function(x.clone())) if inplace else function(x)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """A sigmoid of three straight lines."""
+    return _stored(input, inplace, lambda x: relu6(x + 3) / 6)
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    """Scale each number by its own `hardsigmoid`."""
+    return _stored(input, inplace, lambda x: x * hardsigmoid(x))
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """Scale each number by the tanh of its `softplus`."""
+    return _stored(input, inplace, lambda x: x * softplus(x).tanh())
+
+
+def prelu(input: Tensor, weight: Tensor) -> Tensor:
+    """A `leaky_relu` whose slope is a tensor: one number, or one for each channel."""
+    channels = input.shape[1] if input.ndim > 1 else 1
+    checks.require(
+        weight.numel() in (1, channels), f"prelu: {weight.shape} for {channels} channels"
+    )
+    slopes = weight.reshape((-1,) + (1,) * (input.ndim - 2) if input.ndim > 1 else ())
+    return input.where(input > 0, input * slopes)
+
+
+def logsigmoid(input: Tensor) -> Tensor:
+    """Return the logarithm of the sigmoid, without losing the small values."""
+    return -softplus(-input)
+
+
+def softsign(input: Tensor) -> Tensor:
+    """Return `input / (1 + abs(input))`."""
+    return input / (1 + input.abs())
+
+
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """Cut an axis in two, and scale the first half by the sigmoid of the second."""
+    checks.require(input.size(dim) % 2 == 0, f"glu: axis {dim} of {input.shape} must be even")
+    signal, gate = input.chunk(2, dim)
+    return signal * gate.sigmoid()
 
 
 def sigmoid(input: Tensor) -> Tensor:
@@ -108,7 +201,11 @@ def _along(function: Callable[[Tensor, int], Tensor], x: Tensor, dim: int | None
         raise errors.DTypeError(f"softmax: the tensor is {x.dtype}; convert it with .float()")
     usual = 0 if x.ndim in (0, 1, 3) else 1
     axis = indices.one_axis("softmax", usual if dim is None else dim, x.ndim)
-    return function(x, axis) if x.numel() else x.clone()
+    if not x.numel():
+        return x.clone()
+    if function is module4_nn.softmax.softmax:
+        return plainly.softmax(function(x, axis), axis)
+    return plainly.log_softmax(function(x, axis), axis)
 
 
 def softmax(input: Tensor, dim: int | None = None, dtype: dtypes.DType | None = None) -> Tensor:
@@ -140,7 +237,59 @@ class GELU(Layer, function=gelu):
 class Softplus(Layer, function=softplus):
     """A ReLU with its corner rounded."""
 
-    threshold = Fixed(20)
+
+class ELU(Layer, function=elu):
+    """Passes positive numbers, and lets the rest tend to `-alpha`."""
+
+
+class SELU(Layer, function=selu):
+    """An `ELU` that keeps the mean at 0 and the variance at 1."""
+
+
+class Hardtanh(Layer, function=hardtanh):
+    """Holds a number between two bounds."""
+
+
+class ReLU6(Layer, function=relu6):
+    """Holds a number between 0 and 6."""
+
+
+class Hardsigmoid(Layer, function=hardsigmoid):
+    """A sigmoid of three straight lines."""
+
+
+class Hardswish(Layer, function=hardswish):
+    """Scales a number by its own hard sigmoid."""
+
+
+class Mish(Layer, function=mish):
+    """Scales a number by the tanh of its softplus."""
+
+
+class LogSigmoid(Layer, function=logsigmoid):
+    """The logarithm of the sigmoid."""
+
+
+class Softsign(Layer, function=softsign):
+    """Squeezes a number to between -1 and 1, more slowly than `Tanh`."""
+
+
+class GLU(Layer, function=glu):
+    """Scales one half of an axis by the sigmoid of the other."""
+
+
+@dataclass(eq=False, repr=False)
+class PReLU(Learner, function=prelu):
+    """A `LeakyReLU` that learns its slope."""
+
+    num_parameters: int = 1
+    init: float = 0.25
+
+    def _build(self) -> None:
+        self.weight = Parameter(creation.empty(self.num_parameters))
+
+    def reset_parameters(self) -> None:
+        self.weight.data.fill_(self.init)
 
 
 class Sigmoid(Layer, function=sigmoid):

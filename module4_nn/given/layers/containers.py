@@ -44,6 +44,12 @@ class ModuleDict(_Container, MutableMapping[str, Any]):
         delattr(self, name)
 
 
+class ParameterDict(ModuleDict):
+    """A dictionary of parameters, which are found."""
+
+    _holds = Parameter
+
+
 class ModuleList(_Container):
     """A list of modules, whose parameters are found."""
 
@@ -58,6 +64,16 @@ class ModuleList(_Container):
 
     def append(self, item: Any) -> Self:
         return self.extend([item])
+
+    __iadd__ = extend
+
+    def insert(self, index: int, item: Any) -> None:
+        """Put an item before a position. All are then named by their numbers."""
+        items = list(self)
+        items.insert(index, item)
+        for name in self._items():
+            delattr(self, name)
+        self.extend(items)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._items().values())
@@ -92,3 +108,14 @@ class Sequential(ModuleList):
         for layer in self:
             input = layer(input)
         return input
+
+
+class DataParallel(Module):
+    """A process has one device, so this only calls its module. See `DistributedDataParallel`."""
+
+    def __init__(self, module: Module, device_ids: Any = None, output_device: Any = None) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, *args: Any, **keywords: Any) -> Any:
+        return self.module(*args, **keywords)

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
 
 import module4_nn.cross_entropy
 from module0_operators.arithmetic import maximum
@@ -10,11 +12,12 @@ from module1_autodiff.rules import Rule
 from module2_tensors.given import compute, errors, logic
 from module2_tensors.given.indices import demand, in_range
 from module2_tensors.given.pointwise import pointwise
-from module2_tensors.given.precision import autocast_to_float32, in_float32
+from module2_tensors.given.precision import Function, autocast_to_float32, in_float32
 from module2_tensors.given.tensor import Tensor
 from module4_nn import losses
-from module4_nn.given import checks
+from module4_nn.given import checks, plainly
 from module4_nn.given.layers.activations import log_softmax, softplus
+from module4_nn.given.layers.distances import pairwise_distance
 from module4_nn.given.module import Layer
 
 Weight = Tensor | None
@@ -53,6 +56,25 @@ def _or_zero(target: int, ignored: int) -> int:
 
 SMOOTH_L1, LOG_LOSS = Rule(_smooth_l1, _smooth_l1_backward), Rule(_log_loss, _log_loss_backward)
 SURPRISE = Rule(module4_nn.cross_entropy.surprise, _surprise_backward)
+
+
+def _with_old_names(loss: Function) -> Function:
+    """Let a loss take `size_average` and `reduce`, which older programs give for `reduction`."""
+
+    @wraps(loss)
+    def renaming(*args: Any, **options: Any) -> Any:
+        return loss(*args, **_renamed(options))
+
+    return cast(Function, renaming)
+
+
+def _renamed(options: dict[str, Any]) -> dict[str, Any]:
+    averages, reduces = options.pop("size_average", None), options.pop("reduce", None)
+    if averages is not None or reduces is not None:
+        options["reduction"] = (
+            "none" if reduces is False else "sum" if averages is False else "mean"
+        )
+    return options
 
 
 def _weighted(x: Tensor, weight: Weight) -> Tensor:
@@ -94,6 +116,12 @@ def _class_loss(
     return _reduce(each.reshape(target.shape), reduction, _weighted(counts, weights))
 
 
+def _cross_entropies(logits: Tensor, target: Tensor) -> Tensor:
+    each = module4_nn.cross_entropy.cross_entropy(logits, target)
+    return plainly.cross_entropy(each, logits, target)
+
+
+@_with_old_names
 @autocast_to_float32
 @in_float32
 def cross_entropy(
@@ -101,7 +129,7 @@ def cross_entropy(
     reduction: str = "mean", label_smoothing: float = 0.0,
 ) -> Tensor:  # fmt: skip
     """The target is the number of each right class, or else probabilities in the input's shape."""
-    name, loss, smoothing = "cross_entropy", module4_nn.cross_entropy.cross_entropy, label_smoothing
+    name, loss, smoothing = "cross_entropy", _cross_entropies, label_smoothing
     checks.within(f"{name}: label_smoothing", smoothing, 0, 1)
     if target.shape != input.shape or not target.dtype.is_floating_point:
         return _class_loss(name, loss, input, target, weight, ignore_index, reduction, smoothing)
@@ -117,6 +145,7 @@ def _surprises(log_p: Tensor, target: Tensor) -> Tensor:
     return pointwise(SURPRISE, log_p, labels, column).sum(1)
 
 
+@_with_old_names
 @autocast_to_float32
 @in_float32
 def nll_loss(
@@ -127,6 +156,7 @@ def nll_loss(
     return _class_loss("nll_loss", _surprises, input, target, weight, ignore_index, reduction)
 
 
+@_with_old_names
 @autocast_to_float32
 @in_float32
 def binary_cross_entropy(
@@ -141,6 +171,7 @@ def binary_cross_entropy(
     return _reduce(_weighted(pointwise(LOG_LOSS, input, target), weight), reduction)
 
 
+@_with_old_names
 @autocast_to_float32
 @in_float32
 def binary_cross_entropy_with_logits(
@@ -155,6 +186,7 @@ def binary_cross_entropy_with_logits(
     return _reduce(_weighted(each, weight), reduction)
 
 
+@_with_old_names
 @autocast_to_float32
 @in_float32
 def hinge_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
@@ -170,6 +202,7 @@ def _warn_of_broadcasting(name: str, input: Tensor, target: Tensor) -> None:
         warnings.warn(f"{message}; reshape one of them", stacklevel=4)
 
 
+@_with_old_names
 @autocast_to_float32
 @in_float32
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
@@ -178,6 +211,7 @@ def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tenso
     return _reduce(losses.squared_error(input, target), reduction)
 
 
+@_with_old_names
 @autocast_to_float32
 @in_float32
 def smooth_l1_loss(
@@ -189,9 +223,41 @@ def smooth_l1_loss(
     return _reduce(pointwise(SMOOTH_L1, input - target, beta), reduction)
 
 
+@_with_old_names
 def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """Return the absolute errors, or their mean or sum."""
     return smooth_l1_loss(input, target, reduction=reduction, beta=0.0)
+
+
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
+) -> Tensor:
+    """Return `smooth_l1_loss`, scaled so that it is half the squared error below `delta`."""
+    return smooth_l1_loss(input, target, reduction=reduction, beta=delta) * delta
+
+
+@_with_old_names
+@autocast_to_float32
+@in_float32
+def kl_div(
+    input: Tensor, target: Tensor, *, reduction: str = "mean", log_target: bool = False
+) -> Tensor:
+    """Return how far log-probabilities are from a target. "batchmean" is the true divergence."""
+    each = target.exp() * (target - input) if log_target else target.xlogy(target) - target * input
+    if reduction == "batchmean":
+        return each.sum() / (len(input) if input.ndim else 1)
+    return _reduce(each, reduction)
+
+
+@_with_old_names
+def triplet_margin_loss(
+    anchor: Tensor, positive: Tensor, negative: Tensor, margin: float = 1.0, p: float = 2,
+    eps: float = 1e-6, swap: bool = False, *, reduction: str = "mean",
+) -> Tensor:  # fmt: skip
+    """Return by how much the positive fails to be nearer than the negative, by a margin."""
+    near, far = (pairwise_distance(anchor, x, p, eps) for x in (positive, negative))
+    far = far.minimum(pairwise_distance(positive, negative, p, eps)) if swap else far
+    return _reduce((margin + near - far).clamp(min=0), reduction)
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
@@ -201,33 +267,46 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     return (column == compute.counting((classes,), tensor.device)).long()
 
 
-class CrossEntropyLoss(Layer, function=cross_entropy):
+class _Loss(Layer):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **_renamed(options))
+
+
+class CrossEntropyLoss(_Loss, function=cross_entropy):
     """For classifying, from logits."""
 
 
-class NLLLoss(Layer, function=nll_loss):
+class NLLLoss(_Loss, function=nll_loss):
     """For classifying, from the logarithms of probabilities."""
 
 
-class BCELoss(Layer, function=binary_cross_entropy):
+class BCELoss(_Loss, function=binary_cross_entropy):
     """For yes or no, from probabilities."""
 
 
-class BCEWithLogitsLoss(Layer, function=binary_cross_entropy_with_logits):
+class BCEWithLogitsLoss(_Loss, function=binary_cross_entropy_with_logits):
     """For yes or no, from logits, which is the more accurate way."""
 
 
-class HingeLoss(Layer, function=hinge_loss):
+class HingeLoss(_Loss, function=hinge_loss):
     """For yes or no, by a margin."""
 
 
-class MSELoss(Layer, function=mse_loss):
+class MSELoss(_Loss, function=mse_loss):
     """For predicting a mean."""
 
 
-class L1Loss(Layer, function=l1_loss):
+class L1Loss(_Loss, function=l1_loss):
     """For predicting a median."""
 
 
-class SmoothL1Loss(Layer, function=smooth_l1_loss):
+class SmoothL1Loss(_Loss, function=smooth_l1_loss):
     """Like `MSELoss` for errors below `beta`, and like `L1Loss` for outliers."""
+
+
+class HuberLoss(_Loss, function=huber_loss):
+    """Half the squared error below `delta`, and straight lines beyond."""
+
+
+class KLDivLoss(_Loss, function=kl_div):
+    """For matching one distribution to another."""

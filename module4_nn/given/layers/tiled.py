@@ -12,6 +12,7 @@ from module2_tensors.given.launching import launch
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import contiguous
 from module3_fast.given.devices import has_tiled_attention
+from module4_nn.given import plainly
 
 __all__: list[str] = []  # None of this is PyTorch's API.
 
@@ -63,4 +64,5 @@ def attention(
         launch(heads.BACKWARD, is_causal, writes=grads, reads=reads)
         return grads
 
-    return recording.record("attention", out, inputs, backward, [answers, *saved])
+    recording.record("attention", out, inputs, backward, [answers, *saved])
+    return plainly.attention(out, inputs, mask, is_causal)

@@ -7,9 +7,11 @@ asks the same questions at every step, so whatever depends only on layouts and d
 It is also where narrow dtypes end: anything but a plain map or a gather works on a wider copy.
 """
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +30,13 @@ from module2_tensors.views import permute, replaced
 Operand = Tensor | float
 Kind = tuple[Layout, DType, str]  # All that there is to know of a tensor, but for its values.
 POINT = Layout((), ())
+
+
+class Taping(threading.local):
+    tape: Any = None  # While a backward pass is itself recorded, this does its primitives.
+
+
+taping = Taping()
 
 
 def allocate(layout: Layout, dtype: DType, device: str) -> Tensor:
@@ -113,6 +122,8 @@ def _say(operand: Operand) -> tuple[int, DType]:
         return 0, DType.float32
     if isinstance(operand, int | np.integer | np.bool_):
         return 0, DType.bool if isinstance(operand, bool | np.bool_) else DType.int64
+    if isinstance(operand, np.ndarray) and operand.dtype.name in DType.__members__:
+        return 2 if operand.ndim else 1, DType(operand.dtype.name)
     raise TypeError(f"expected a tensor or a number, got {type(operand).__name__}")
 
 
@@ -136,7 +147,13 @@ def as_tensors(operands: Sequence[Operand]) -> list[Tensor]:
     if len(tensors) == len(operands):
         return tensors
     dtype, device = result_dtype(*operands), tensors[0].storage.device if tensors else "cpu"
-    return [x if isinstance(x, Tensor) else scalar(x, dtype, device) for x in operands]
+    return [x if isinstance(x, Tensor) else _as_tensor(x, dtype, device) for x in operands]
+
+
+def _as_tensor(x: Any, dtype: DType, device: str) -> Tensor:
+    if not isinstance(x, np.ndarray):
+        return scalar(x, dtype, device)
+    return upload(np.array(x, order="C").view(DType(x.dtype.name).storage), device)
 
 
 @lru_cache(maxsize=4096)
@@ -160,6 +177,8 @@ def map(
     add: bool = False,
 ) -> Tensor:  # fmt: skip
     """Apply a scalar operator to operands that broadcast. Store or add it in `out`, if given."""
+    if taping.tape:
+        return taping.tape.map(operator, operands, dtype, out, add)
     if add and out is not None and out.storage.dtype.is_narrow:
         with _widened(out) as wide:
             map(operator, *operands, out=wide, add=True)
@@ -198,6 +217,8 @@ def _widened(out: Tensor) -> Iterator[Tensor]:
 
 def reduce(operator: Operator, start: float, x: Tensor, axes: Sequence[int]) -> Tensor:
     """Fold a tensor along some axes, which remain with size 1. `start` is the neutral element."""
+    if taping.tape:
+        return taping.tape.reduce(operator, start, x, axes)
     if x.storage.dtype.is_narrow:
         return copy(reduce(operator, start, copy(x, x.dtype.arithmetic), axes), x.dtype)
     layout = contiguous(tuple(1 if axis in axes else size for axis, size in enumerate(x.shape)))
@@ -237,6 +258,8 @@ def contract(
     Every letter is in at least two of the three. The result is contiguous, or if it is to be the
     gradient of `like`, is stored in whichever order suits that.
     """
+    if taping.tape:
+        return taping.tape.contract(left, left_axes, right, right_axes, out_axes)
     dtype, device = left.dtype, one_device("matmul", (left.storage.device, right.storage.device))
     if dtype is not right.dtype or dtype is DType.bool:
         raise DTypeError(f"matmul: cannot multiply {dtype} by {right.dtype}; use .to(dtype)")
@@ -264,6 +287,8 @@ def _check_lookup(operation: str, axis: int, table: Tensor, index: Tensor, *othe
 
 def gather(source: Tensor, index: Tensor, axis: int) -> Tensor:
     """Look up along an axis. The index must have come from `indices.in_range`."""
+    if taping.tape:
+        return taping.tape.gather(source, index, axis)
     device = _check_lookup("gather", axis, source, index)
     out = allocate(contiguous(index.shape), source.dtype, device)
     if out.layout.size:
@@ -273,6 +298,8 @@ def gather(source: Tensor, index: Tensor, axis: int) -> Tensor:
 
 def scatter_add(out: Tensor, source: Tensor, index: Tensor, axis: int) -> Tensor:
     """Add into `out` along an axis. The index must have come from `indices.in_range`."""
+    if taping.tape:
+        return taping.tape.scatter_add(out, source, index, axis)
     device = _check_lookup("scatter_add", axis, out, index, source)
     if out.dtype.is_narrow:
         with _widened(out) as wide:

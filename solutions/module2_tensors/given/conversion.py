@@ -10,6 +10,11 @@ from module2_tensors.given import compute, errors
 from module2_tensors.given.tensor import Tensor, as_device
 from module2_tensors.recording import record
 
+OLD_NAMES = {
+    "bool": "Bool", "uint8": "Byte", "int8": "Char", "int32": "Int", "int64": "Long",
+    "float16": "Half", "bfloat16": "BFloat16", "float32": "Float", "float64": "Double",
+}  # fmt: skip
+
 
 def to(
     x: Tensor, *targets: Any, device: str | None = None, dtype: DType | None = None,
@@ -24,8 +29,8 @@ def to(
             device, dtype = target.storage.device, target.dtype
         elif isinstance(target, DType):
             dtype = target
-        elif isinstance(target, str):
-            device = target
+        elif isinstance(target, str | int):
+            device = as_device(target)
         elif target is not None:
             raise TypeError(f"to: expected a dtype, a device or a tensor, got {target!r}")
     origin = x.storage.device
@@ -37,9 +42,18 @@ def to(
     return record("to", out, [x], lambda grad_out: [to(grad_out, origin)])
 
 
-def type(x: Tensor, dtype: Any) -> Tensor:
-    """Convert to a dtype, or to that of a tensor type such as `FloatTensor`."""
-    return to(x, DType(getattr(dtype, "dtype", dtype)))
+def type(x: Tensor, dtype: Any = None) -> Any:
+    """Convert to a dtype or to a tensor type, such as `FloatTensor`. With none, name its own."""
+    names = {DType(name): f"torch.{old}Tensor" for name, old in OLD_NAMES.items()}
+    if dtype is None:
+        return names[x.dtype].replace(".", f".{x.device}." if x.device != "cpu" else ".")
+    named = [one for one in names if names[one] == dtype]
+    return to(x, named[0] if named else DType(getattr(dtype, "dtype", dtype)))
+
+
+def pin_memory(x: Tensor) -> Tensor:
+    """Return the tensor as it is: our transfers to a GPU are no quicker from any other memory."""
+    return x
 
 
 def type_as(x: Tensor, other: Tensor) -> Tensor:
@@ -97,9 +111,9 @@ def cpu(x: Tensor) -> Tensor:
     return to(x, "cpu")
 
 
-def cuda(x: Tensor) -> Tensor:
+def cuda(x: Tensor, device: str | int | None = None, non_blocking: bool = False) -> Tensor:
     """Return the tensor on the GPU."""
-    return to(x, "cuda")
+    return to(x, "cuda" if device is None else device)
 
 
 def numpy(x: Tensor) -> np.ndarray:

@@ -27,6 +27,8 @@ PLAIN = {bool: "bool", int: "int64", float: "float32"}  # The dtype that each of
 
 
 def _named(name: str) -> DType:
+    if name.startswith("complex"):
+        raise DTypeError("tensor: Bowdrill has no complex numbers; keep the two parts apart")
     if name not in DType.__members__:
         raise DTypeError(f"tensor: {name} is not supported; convert to {', '.join(DType)}")
     return DType(name)
@@ -45,6 +47,8 @@ def _numbers(data: Any, dtypes: set[str]) -> Any:
     if isinstance(data, Real):
         dtypes.add(compute.result_dtype(data if isinstance(data, int) else 0.0))
         return data
+    if isinstance(data, complex):
+        _named("complex")
     if isinstance(data, str | bytes) or not isinstance(data, Sequence):
         raise DTypeError(f"tensor: expected numbers, got {type(data).__name__}")
     if (types := set(map(type, data))) <= PLAIN.keys():  # The usual case, and quick to see.
@@ -104,8 +108,13 @@ class TensorType:
             return as_tensor(arguments[0], self.dtype)
         return zeros(*arguments or (0,), dtype=self.dtype)
 
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, Tensor) and value.dtype is self.dtype
+
 
 FloatTensor, LongTensor = TensorType(DType.float32), TensorType(DType.int64)
+DoubleTensor, IntTensor = TensorType(DType.float64), TensorType(DType.int32)
+BoolTensor, ByteTensor = TensorType(DType.bool), TensorType(DType.uint8)
 
 
 def checked_shape(sizes: Any) -> Shape:
@@ -166,6 +175,13 @@ def linspace(
     return line.to(dtype or DType.float32).requires_grad_(requires_grad)
 
 
+def logspace(start: float, end: float, steps: int, base: float = 10.0, **options: Any) -> Tensor:
+    """Return the powers of a base, for evenly spaced exponents."""
+    exponents = linspace(start, end, steps, dtype=DType.float64, device=options.pop("device", None))
+    out = (float(base) ** exponents).to(options.pop("dtype", None) or DType.float32)
+    return out.requires_grad_(options.pop("requires_grad", False), **options)
+
+
 def eye(n: int, m: int | None = None, *, requires_grad: bool = False, **options: Any) -> Tensor:
     """Return a matrix with ones on its diagonal, and zeros elsewhere."""
     return ones(n, n if m is None else m, **options).tril().triu().requires_grad_(requires_grad)
@@ -180,6 +196,11 @@ def _as_in(x: Tensor, options: dict[str, Any]) -> dict[str, Any]:
 def new_tensor(x: Tensor, data: Any, **options: Any) -> Tensor:
     """Return a copy of some data, in this tensor's dtype and on its device."""
     return tensor(data, **_as_in(x, options))
+
+
+def new(x: Tensor, *arguments: Any) -> Tensor:
+    """Return a tensor of this one's dtype and device, from sizes or from data."""
+    return TensorType(x.dtype)(*arguments).to(x.device)
 
 
 def new_full(x: Tensor, size: Shape, fill_value: float, **options: Any) -> Tensor:
@@ -260,7 +281,7 @@ def randn_like(input: Tensor, **options: Any) -> Tensor:
 
 def randint(
     low: Any = 0, high: Any = None, size: Any = None, *, generator: Generator = None,
-    dtype: DType | None = None, device: str | None = None,
+    dtype: DType | None = None, device: str | None = None, requires_grad: bool = False,
 ) -> Tensor:  # fmt: skip
     """Draw from `low` up to but not including `high`. `randint(high, size)` starts at 0."""
     low, high, size = (0, low, high) if size is None else (low, high, size)
@@ -271,7 +292,13 @@ def randint(
         compute.fitting(bound, DType(dtype or DType.int64))
     shape, device = checked_shape(size), as_device(device)
     bits = randomness.bits(shape, device=device, generator=generator)
-    return (bits % (high - low) + low).to(dtype)
+    return (bits % (high - low) + low).to(dtype).requires_grad_(requires_grad)
+
+
+def randint_like(input: Tensor, low: Any = 0, high: Any = None, **options: Any) -> Tensor:
+    """Do `randint`, with a tensor's shape, dtype and device."""
+    low, high = (0, low) if high is None else (low, high)
+    return randint(low, high, input.shape, **_as_in(input, options))
 
 
 def randperm(n: int, *, dtype: DType | None = None, **options: Any) -> Tensor:
@@ -332,3 +359,13 @@ def normal_(x: Tensor, mean: float = 0, std: float = 1, *, generator: Generator 
 def bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator = None) -> Tensor:
     """Fill with 1 at a probability of `p`, and otherwise with 0."""
     return x.copy_(bernoulli(x.new_zeros(x.shape, dtype=DType.float32) + p, generator=generator))
+
+
+def random_(x: Tensor, low: int, high: int | None = None, *, generator: Generator = None) -> Tensor:
+    """Fill with whole numbers below a bound, or from one bound up to another."""
+    return x.copy_(randint_like(x, low, high, generator=generator))
+
+
+def exponential_(x: Tensor, lambd: float = 1, *, generator: Generator = None) -> Tensor:
+    """Fill with waiting times, for events that come at a rate of `lambd`."""
+    return x.copy_((2.0**-25 - (-rand_like(x, generator=generator)).log1p()) / lambd)

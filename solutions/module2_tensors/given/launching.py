@@ -19,6 +19,8 @@ def launch(
         raise NotImplementedError(f"{kernel.name}: it has no function for the device {device}")
     if not all(type(setting) in (bool, int, float, str, type(None)) for setting in settings):
         raise TypeError(f"{kernel.name}: a setting is a number or a string; tensors go in `reads`")
+    if compute.taping.tape:
+        raise NotImplementedError(f"{kernel.name}: create_graph cannot see into such a kernel")
     written = {x.storage for x in writes}
     if not writes or len(written) < len(writes):
         raise ShapeError(f"{kernel.name}: it must write a tensor, and no two that share memory")

@@ -7,20 +7,25 @@ read `signatures.pyi` instead, which is generated from those functions.
 
 from module2_tensors.given.later import File, in_place, reflected, with_numpy_names
 
+arranging = File(".arranging")
 autograd = File(".autograd")
 conversion = File(".conversion")
 copying = File(".copying")
 creation = File(".creation")
 elementwise = File(".elementwise")
+hooks = File(".hooks")
 indexing = File(".indexing")
 joining = File(".joining")
+linalg = File(".linalg")
 logic = File(".logic")
 lookup = File(".lookup")
+maths = File(".maths")
 mutation = File(".mutation")
 products = File(".products")
 recording = File("..recording")
 reduction_gradients = File("..reduction_gradients")
 reductions = File(".reductions", with_numpy_names)
+selecting = File(".selecting")
 shapes = File(".shapes")
 
 
@@ -43,6 +48,20 @@ class AlsoFunctions:
     unflatten = shapes.unflatten
     unsqueeze = shapes.unsqueeze
 
+    broadcast_to = arranging.broadcast_to
+    diag = arranging.diag
+    diag_embed = arranging.diag_embed
+    diff = arranging.diff
+    movedim = arranging.movedim
+    ravel = arranging.ravel
+    roll = arranging.roll
+    rot90 = arranging.rot90
+    tensor_split = arranging.tensor_split
+    tile = arranging.tile
+    trace = arranging.trace
+    moveaxis = arranging.movedim
+    swapaxes = shapes.transpose
+
     chunk = joining.chunk
     repeat_interleave = joining.repeat_interleave
     split = joining.split
@@ -57,6 +76,19 @@ class AlsoFunctions:
     scatter_add = lookup.scatter_add
     sort = lookup.sort
     topk = lookup.topk
+
+    argwhere = selecting.argwhere
+    bincount = selecting.bincount
+    count_nonzero = selecting.count_nonzero
+    index_add = selecting.index_add
+    index_copy = selecting.index_copy
+    index_fill = selecting.index_fill
+    kthvalue = selecting.kthvalue
+    masked_select = selecting.masked_select
+    median = selecting.median
+    take = selecting.take
+    take_along_dim = selecting.take_along_dim
+    unique = selecting.unique
 
     abs = elementwise.abs
     add = elementwise.add
@@ -93,6 +125,26 @@ class AlsoFunctions:
     square = elementwise.square
     sub = elementwise.sub
     tanh = elementwise.tanh
+
+    acos = maths.acos
+    asin = maths.asin
+    atan = maths.atan
+    atan2 = maths.atan2
+    clamp_max = maths.clamp_max
+    clamp_min = maths.clamp_min
+    cosh = maths.cosh
+    erfinv = maths.erfinv
+    exp2 = maths.exp2
+    expm1 = maths.expm1
+    fmod = maths.fmod
+    frac = maths.frac
+    logaddexp = maths.logaddexp
+    logit = maths.logit
+    nan_to_num = maths.nan_to_num
+    sinh = maths.sinh
+    tan = maths.tan
+    trunc = maths.trunc
+    xlogy = maths.xlogy
 
     allclose = logic.allclose
     bitwise_and = logic.bitwise_and
@@ -145,25 +197,36 @@ class AlsoFunctions:
     mv = products.mv
     outer = products.outer
 
+    addmm = linalg.addmm
+    baddbmm = linalg.baddbmm
+    dist = linalg.dist
+
     bernoulli = creation.bernoulli
     multinomial = creation.multinomial
 
 
 class Methods(AlsoFunctions):
     backward = autograd.backward
+    detach_ = autograd.detach_
     requires_grad_ = autograd.requires_grad_
+    register_hook = hooks.register_hook
+    retain_grad = hooks.retain_grad
 
     bernoulli_ = creation.bernoulli_
+    exponential_ = creation.exponential_
+    new = creation.new
     new_empty = creation.new_empty
     new_full = creation.new_full
     new_ones = creation.new_ones
     new_tensor = creation.new_tensor
     new_zeros = creation.new_zeros
     normal_ = creation.normal_
+    random_ = creation.random_
     uniform_ = creation.uniform_
 
     item = conversion.item
     numpy = conversion.numpy
+    pin_memory = conversion.pin_memory
     to = conversion.to
     tolist = conversion.tolist
     type = conversion.type
@@ -191,6 +254,12 @@ class Methods(AlsoFunctions):
     view_as = shapes.view_as
 
     repeat = joining.repeat
+
+    fill_diagonal_ = arranging.fill_diagonal_
+    squeeze_ = arranging.squeeze_
+    t_ = arranging.t_
+    transpose_ = arranging.transpose_
+    unsqueeze_ = arranging.unsqueeze_
 
     scatter_ = lookup.scatter_
     scatter_add_ = lookup.scatter_add_
@@ -220,6 +289,21 @@ class Methods(AlsoFunctions):
     tanh_ = in_place(elementwise.tanh)
     tril_ = in_place(logic.tril)
     triu_ = in_place(logic.triu)
+    ceil_ = in_place(elementwise.ceil)
+    clip_ = in_place(elementwise.clip)
+    floor_ = in_place(elementwise.floor)
+    reciprocal_ = in_place(elementwise.reciprocal)
+    round_ = in_place(elementwise.round)
+    rsqrt_ = in_place(elementwise.rsqrt)
+    sign_ = in_place(elementwise.sign)
+    square_ = in_place(elementwise.square)
+    clamp_max_ = in_place(maths.clamp_max)
+    clamp_min_ = in_place(maths.clamp_min)
+    erfinv_ = in_place(maths.erfinv)
+    nan_to_num_ = in_place(maths.nan_to_num)
+    index_add_ = in_place(selecting.index_add)
+    index_copy_ = in_place(selecting.index_copy)
+    index_fill_ = in_place(selecting.index_fill)
 
     __add__ = elementwise.add
     __radd__ = elementwise.add
@@ -259,6 +343,8 @@ class Methods(AlsoFunctions):
     __abs__ = elementwise.abs
     __invert__ = logic.bitwise_not
     __matmul__ = products.matmul
+    __rmatmul__ = reflected(products.matmul)
+    __pos__ = reduction_gradients.clone
 
     __lt__ = logic.lt
     __le__ = logic.le

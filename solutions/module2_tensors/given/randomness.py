@@ -9,6 +9,8 @@ import secrets
 from dataclasses import dataclass, field
 from functools import partial
 
+import numpy as np
+
 from module0_operators.given.dtypes import DType
 from module0_operators.given.primitives import cos, log, sqrt
 from module0_operators.given.tracing import Operator
@@ -35,11 +37,37 @@ class Generator(replay.Declaring):
     draws: int = 0
     device: str = field(default="cpu", kw_only=True)
 
-    declared = "manual_seed", "draw_key"
+    declared = "manual_seed", "draw_key", "bookmark", "go_to"
 
     def manual_seed(self, seed: int) -> "Generator":
         """Start the stream afresh, from a seed."""
         replay.every_step(lambda: vars(self).update(seed=int(seed), draws=0), vars(self))
+        return self
+
+    def initial_seed(self) -> int:
+        """Return the seed."""
+        return self.seed
+
+    def bookmark(self) -> dict[str, int]:
+        """Return the place that the stream has reached, for `go_to` and nothing else."""
+        place: dict[str, int] = {}
+        replay.every_step(lambda: place.update(seed=self.seed, draws=self.draws), vars(self))
+        return place
+
+    def go_to(self, bookmark: dict[str, int]) -> None:
+        """Go back, or forward, to a place in the stream."""
+        replay.every_step(lambda: vars(self).update(bookmark), vars(self))
+
+    def get_state(self) -> Tensor:
+        """Return the place that the stream has reached, as a tensor that can be saved."""
+        words = np.array([self.seed % 2**64, self.draws], "<u8")
+        return compute.upload(words.view(np.uint8), "cpu")
+
+    def set_state(self, new_state: Tensor) -> "Generator":
+        """Go to the place that `get_state` gave."""
+        if new_state.shape != (16,) or new_state.dtype is not DType.uint8:
+            raise ValueError("set_state: this is not the state of one of Bowdrill's generators")
+        self.seed, self.draws = new_state.numpy().copy().view("<u8").tolist()
         return self
 
     def next_key(self) -> int:
@@ -57,7 +85,8 @@ class Generator(replay.Declaring):
 
 
 default_generator = Generator(secrets.randbits(63))
-manual_seed = default_generator.manual_seed
+manual_seed, initial_seed = default_generator.manual_seed, default_generator.initial_seed
+get_rng_state, set_rng_state = default_generator.get_state, default_generator.set_state
 
 
 def _hash(key: int, place: int) -> int:

@@ -188,13 +188,31 @@ def std(
 def norm(x: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """Return the p-th root of the sum of the p-th powers of the absolute values."""
     p = 2 if p in ("fro", None) else p
-    if not isinstance(p, int | float) or p <= 0:
+    if not isinstance(p, int | float):
         raise NotImplementedError(f"norm: {p=} is not supported")
-    if p == math.inf:
-        return x.abs().amax(dim, keepdim)
+    if p == 0:
+        return (x != 0).sum(dim, keepdim).to(x.dtype)
+    if abs(p) == math.inf:
+        return (
+            (amax if p > 0 else amin)(x.abs(), dim, keepdim) if x.numel() else sum(x, dim, keepdim)
+        )
+    if p < 0:
+        return (x.abs() ** p).sum(dim, keepdim) ** (1 / p)
     if p < 1:  # The slope at 0 is infinite, and PyTorch gives 0 instead.
         return _root(_root(x.abs(), 1 / p).sum(dim, keepdim), p)
     return _root(((x if p == 2 else x.abs()) ** p).sum(dim, keepdim), p)
+
+
+def var_mean(x: Tensor, dim: Dims = None, *args: Any, **options: Any) -> tuple[Tensor, Tensor]:
+    """Return `var` and `mean`."""
+    spread = var(x, dim, *args, **options)
+    return spread, mean(x, None if isinstance(dim, bool) else dim).view(spread.shape)
+
+
+def std_mean(x: Tensor, *args: Any, **options: Any) -> tuple[Tensor, Tensor]:
+    """Return `std` and `mean`."""
+    spread, middle = var_mean(x, *args, **options)
+    return _root(spread, 2), middle
 
 
 @autocast_to_float32_on_gpus
@@ -237,7 +255,7 @@ def cumprod(x: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
 @autocast_to_float32_on_gpus
 def prod(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """Return the last running product, whose gradient is right even where `x` holds zeros."""
-    if dim is None:
+    if dim is None or not x.ndim:
         return prod(x.flatten(), 0)
     one = x.new_ones(x.sum(dim, keepdim=True).shape)
     out = cumprod(joining.cat([one, x], dim), dim).select(dim, -1)

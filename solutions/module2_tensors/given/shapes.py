@@ -11,14 +11,15 @@ from module2_tensors import layout as layouts
 from module2_tensors.given import backend, compute, history
 from module2_tensors.given.errors import ShapeError
 from module2_tensors.given.indices import one_axis, some_axes
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given.tensor import Tensor, Trail
 from module2_tensors.layout import Layout, Shape
 
 
 def view_of(x: Tensor, layout: Layout) -> Tensor:
     """Return another view of a tensor's elements, which shares its history unless in no_grad."""
     out = Tensor(x.storage, layout)
-    out.base = x.owner if history.grad_mode.enabled else None
+    if history.grad_mode.enabled:
+        out.base, out.trail = x.owner, Trail(x.trail)
     return out
 
 

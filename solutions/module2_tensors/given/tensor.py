@@ -26,14 +26,18 @@ class Size(tuple[int, ...]):
         return math.prod(self)
 
 
+# Among several ranks, each has one device, whatever its number. With no GPU, that is its CPU.
+stand_ins: dict[str, str] = {}
+
+
 class Device(str):
     """Where a tensor lives: "cpu", "cuda" or "hip". There is one of each, so "cuda:0" is "cuda"."""
 
-    def __new__(cls, type: str, index: int | None = None) -> "Device":
-        name, _, number = type.partition(":")
-        if index or number not in ("", "0"):
+    def __new__(cls, type: str | int, index: int | None = None) -> "Device":
+        name, _, number = (f"cuda:{type}" if isinstance(type, int) else type).partition(":")
+        if name not in stand_ins and (index or number not in ("", "0")):
             raise NotImplementedError(f"device: only {name}:0 is supported, not {index or number}")
-        return super().__new__(cls, name)
+        return super().__new__(cls, stand_ins.get(name, name))
 
     @property
     def type(self) -> str:
@@ -44,7 +48,7 @@ class Device(str):
         return None if self == "cpu" else 0
 
 
-def as_device(device: str | None) -> str:
+def as_device(device: str | int | None) -> str:
     return "cpu" if device is None or device == "cpu" else Device(device).type
 
 
@@ -58,6 +62,14 @@ class Storage:
     version: int = 0
 
 
+@dataclass(eq=False, slots=True)
+class Trail:
+    """Stands for a view, which has no node, and says which view that one was taken from."""
+
+    parent: "Trail | None"
+    hooks: tuple[Any, ...] = ()
+
+
 class Tensor(Methods):
     """An array of numbers that can be differentiated. Make one with `creation.tensor`."""
 
@@ -65,8 +77,11 @@ class Tensor(Methods):
     layout: Layout
     edge: Edge | None = None  # Where it came from, if it needs a gradient and is not a view.
     base: "Tensor | None" = None  # For a view, the tensor whose history it shares.
+    trail: Trail | None = None
+    retains_grad = False
+    is_sparse = False
 
-    __array_priority__ = 1000  # So that `numpy_number * tensor` comes here.
+    __array_priority__ = 1000  # So that `array * tensor` comes here.
 
     def __init__(self, *parts: Any) -> None:
         """Take `storage, layout`. As in PyTorch, sizes or data make float32; a tensor, a view."""
@@ -74,6 +89,7 @@ class Tensor(Methods):
             is_view = len(parts) == 1 and isinstance(parts[0], Tensor)
             made = parts[0] if is_view else File(".creation").FloatTensor.function(*parts)
             parts, self.base = (made.storage, made.layout), made.owner if is_view else None
+            self.trail = Trail(made.trail)
         self.storage, self.layout = parts
 
     @property
@@ -174,6 +190,8 @@ class Tensor(Methods):
     def numel(self) -> int:
         """Return the number of elements."""
         return self.layout.size
+
+    ndimension, nelement = dim, numel
 
     def stride(self, dim: int | None = None) -> Any:
         """Return how many elements apart in memory the neighbours along each axis are."""

@@ -6,10 +6,14 @@ from typing import Any
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute, precision, replay
-from module2_tensors.given.tensor import Device, Tensor
+from module2_tensors.given.tensor import Tensor
+from module4_nn import mixed_precision
 from module4_nn.given.checks import among, require
 
 __all__ = ["GradScaler", "autocast"]
+
+# PyTorch's names for those of your `Scale`.
+FIELDS = "scale", "_growth_tracker", "growth_interval", "growth_factor", "backoff_factor"
 
 
 class autocast(replay.Declaring):
@@ -23,7 +27,7 @@ class autocast(replay.Declaring):
         self, device_type: str, dtype: DType | None = None, enabled: bool = True,
         cache_enabled: bool | None = None,
     ) -> None:  # fmt: skip
-        self.device = Device(device_type).type
+        self.device = device_type.partition(":")[0]
         among("autocast: device_type", self.device, ["cpu", "cuda", "hip"])
         dtype = dtype or (DType.bfloat16 if self.device == "cpu" else DType.float16)
         require(dtype.arithmetic is DType.float32, f"autocast: {dtype!r} is not a half dtype")
@@ -44,11 +48,6 @@ class autocast(replay.Declaring):
                 return function(*args, **options)
 
         return cast
-
-
-def _unscale(grads: list[Tensor], scale: float) -> bool:
-    is_finite = [grad.div_(scale).isfinite().all() for grad in grads]
-    return all(is_finite)
 
 
 class GradScaler(replay.Declaring):
@@ -92,7 +91,7 @@ class GradScaler(replay.Declaring):
         grads = [p.grad for g in optimizer.param_groups for p in g["params"] if p.grad is not None]
         advice = "keep the weights in float32, and let autocast make the halves"
         require(all(x.dtype is not DType.float16 for x in grads), f"unscale_: {advice}")
-        self._is_finite[optimizer] = _unscale(grads, self.get_scale())
+        self._is_finite[optimizer] = mixed_precision.unscale(grads, self.get_scale())
 
     def step(self, optimizer: Any) -> Any:
         """Take the optimiser's step, unless a gradient has overflowed."""
@@ -114,13 +113,9 @@ class GradScaler(replay.Declaring):
             state["scale"] = float(new_scale)
         elif not self._is_finite:
             raise RuntimeError("update: no gradient has been examined; call step(optimizer) first")
-        elif not all(self._is_finite.values()):
-            state |= {"scale": state["scale"] * state["backoff_factor"], "_growth_tracker": 0}
-        elif state["_growth_tracker"] + 1 < state["growth_interval"]:
-            state["_growth_tracker"] += 1
         else:
-            grown = state["scale"] * state["growth_factor"]
-            state |= {"scale": grown if grown < 2.0**128 else state["scale"], "_growth_tracker": 0}
+            scale = mixed_precision.Scale(*(state[name] for name in FIELDS))
+            state |= zip(FIELDS, mixed_precision.next_scale(scale, all(self._is_finite.values())))
         self._is_finite, self._stepped = {}, set()
 
     def get_scale(self) -> float:

@@ -2,6 +2,8 @@
 
 import math
 
+from module0_operators.given.dtypes import DType
+from module2_tensors.given import creation
 from module2_tensors.given.tensor import Tensor
 from module4_nn import initialisation
 from module4_nn.given import checks
@@ -11,7 +13,7 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """Return the factor on the weights' spread that makes up for an activation."""
     leaky = math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
     gains = {"tanh": 5 / 3, "relu": math.sqrt(2), "leaky_relu": leaky, "selu": 0.75}
-    gains |= dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0)
+    gains |= dict.fromkeys(["linear", "conv1d", "conv2d", "conv3d", "sigmoid"], 1.0)
     checks.among("calculate_gain: nonlinearity", nonlinearity, gains)
     return gains[nonlinearity]
 
@@ -76,3 +78,30 @@ def kaiming_uniform_(
     """Fill with even draws that keep the variance through a ReLU."""
     bound = math.sqrt(3) * _deviation(tensor, calculate_gain(nonlinearity, a), mode)
     return uniform_(tensor, -bound, bound)
+
+
+def trunc_normal_(
+    tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+) -> Tensor:
+    """Fill from the part of a bell curve that lies from `a` to `b`."""
+    low, high = (math.erf((end - mean) / std / math.sqrt(2)) for end in (a, b))
+    even = tensor.data.double().clone().uniform_(low, high)
+    return constant_(tensor, (even.erfinv() * std * math.sqrt(2) + mean).clamp(a, b))
+
+
+def eye_(tensor: Tensor) -> Tensor:
+    """Fill a matrix with ones on its diagonal, and zeros elsewhere."""
+    zeros_(tensor).data.fill_diagonal_(1)
+    return tensor
+
+
+def orthogonal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
+    """Fill with random rows, or columns if those are fewer, that are at right angles."""
+    checks.require(tensor.ndim > 1, f"orthogonal_: shape {tensor.shape} has no rows and columns")
+    rows, columns = len(tensor), math.prod(tensor.shape[1:])
+    basis = creation.randn(sorted([rows, columns]), dtype=DType.float64)
+    for n, vector in enumerate(basis):
+        for _ in range(2):  # The second time takes away what rounding left of the earlier ones.
+            vector -= (basis[:n] @ vector) @ basis[:n]
+        vector /= vector.norm()
+    return constant_(tensor, (basis if rows <= columns else basis.T).reshape(tensor.shape) * gain)

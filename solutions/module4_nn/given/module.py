@@ -4,13 +4,16 @@ import inspect
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import InitVar, dataclass
+from functools import reduce
 from textwrap import indent
 from typing import TYPE_CHECKING, Any, Self
 
 from module0_operators import module_tree
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute, copying, shapes
-from module2_tensors.given.tensor import Tensor
+from module2_tensors.given.hooks import Handle
+from module2_tensors.given.tensor import Tensor, as_device
+from module4_nn.given.module_hooks import Hooks, add_hook
 
 __all__ = ["Module", "Parameter"]
 
@@ -68,6 +71,7 @@ class Module(module_tree.Module):
 
     _buffers: Mapping[str, bool] = {}  # Each buffer's name, and whether it is saved.
     _reserved: frozenset[str] = frozenset()  # Names that keep their places while they hold None.
+    _hooks: Hooks | None = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -79,7 +83,25 @@ class Module(module_tree.Module):
         self.training = True
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        return self.forward(*args, **keywords)
+        if self._hooks is None:
+            return self.forward(*args, **keywords)
+        return self._hooks.call(self, args, keywords)
+
+    def _own_hooks(self) -> Hooks:
+        self._hooks = self._hooks or Hooks()
+        return self._hooks
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> Handle:
+        """Call `hook(module, inputs)` before each call. It may return other inputs."""
+        return add_hook(self._own_hooks().before, hook)
+
+    def register_forward_hook(self, hook: Callable[..., Any]) -> Handle:
+        """Call `hook(module, inputs, output)` after each call. It may return another output."""
+        return add_hook(self._own_hooks().after, hook)
+
+    def register_full_backward_hook(self, hook: Callable[..., Any]) -> Handle:
+        """Call `hook(module, grad_inputs, grad_outputs)`. It may return other `grad_inputs`."""
+        return add_hook(self._own_hooks().backward, hook)
 
     if TYPE_CHECKING:  # What a type checker has not seen assigned can only be a buffer.
 
@@ -140,6 +162,19 @@ class Module(module_tree.Module):
     def modules(self) -> Iterator[Any]:
         """Yield this module, and every one below it."""
         return (module for _, module in self.named_modules())
+
+    def named_parameters(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Any]]:
+        """Yield every parameter in the tree, or only this module's own, with its dotted path."""
+        named = super().named_parameters()
+        return ((module_tree.dotted(prefix, at), p) for at, p in named if recurse or "." not in at)
+
+    def parameters(self, recurse: bool = True) -> Iterator[Any]:
+        """Yield every parameter in the tree, or only this module's own."""
+        return (p for path, p in self.named_parameters() if recurse or "." not in path)
+
+    def get_submodule(self, target: str) -> Any:
+        """Return the module at a dotted path."""
+        return reduce(getattr, filter(None, target.split(".")), self)
 
     def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
         """Yield every buffer in the tree, with its dotted path."""
@@ -203,7 +238,10 @@ class Module(module_tree.Module):
         fn(self)
         return self
 
-    def to(self, *targets: Any, device: Any = None, dtype: DType | None = None) -> Self:
+    def to(
+        self, *targets: Any, device: Any = None, dtype: DType | None = None,
+        non_blocking: bool = False,
+    ) -> Self:  # fmt: skip
         """Move every tensor to a device, or convert the floating-point ones to a dtype."""
         for target in (*targets, device, dtype):
             if isinstance(target, Tensor):
@@ -219,9 +257,9 @@ class Module(module_tree.Module):
         """Move every tensor to the CPU."""
         return self.to("cpu")
 
-    def cuda(self) -> Self:
+    def cuda(self, device: str | int | None = None) -> Self:
         """Move every tensor to the GPU."""
-        return self.to("cuda")
+        return self.to(as_device("cuda" if device is None else device))
 
     def half(self) -> Self:
         """Convert the floating-point tensors to float16."""

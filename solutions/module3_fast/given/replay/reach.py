@@ -49,7 +49,7 @@ from module3_fast.given.replay.observer import Observer, Place, Unsafe
 MOST_ITEMS = 20_000  # Checking more than this at each call would cost what a replay saves.
 MOST_BYTES = 1 << 18  # Of a NumPy array.
 
-TENSOR_FIELDS = "storage", "layout", "edge", "base"
+TENSOR_FIELDS = "storage", "layout", "edge", "base", "trail"
 # Things that hold nothing that can change.
 INERT = (
     *(np.ufunc, UnionType, GenericAlias, MemberDescriptorType, GetSetDescriptorType),

@@ -8,6 +8,7 @@ from module2_tensors.given import creation, errors
 from module2_tensors.given.precision import autocast_to_half, in_float32
 from module2_tensors.given.tensor import Tensor
 from module4_nn import attention, initialisation
+from module4_nn.given import plainly
 from module4_nn.given.checks import require, shaped
 from module4_nn.given.layers import tiled
 from module4_nn.given.layers.basic import Linear, dropout, linear
@@ -31,12 +32,16 @@ def _combined(masks: list[Mask], query: Tensor, hides: bool) -> Mask:
     return sum(penalties[1:], penalties[0]) if penalties else None
 
 
+def _softmax_of_scores(query: Tensor, key: Tensor, mask: Mask) -> Tensor:
+    return plainly.softmax(attention.attention_weights(query, key, mask), -1)
+
+
 def _weights(query: Tensor, key: Tensor, total: Mask, guarded: bool = True) -> Tensor:
     """Return the weights. If `guarded`, a query that may see no key gets zeros, and not NaN."""
     if total is None or not guarded:
-        return attention.attention_weights(query, key, total)
+        return _softmax_of_scores(query, key, total)
     is_blind = (total == -math.inf).all(-1, keepdim=True)
-    weights = attention.attention_weights(query, key, total.masked_fill(is_blind, 0))
+    weights = _softmax_of_scores(query, key, total.masked_fill(is_blind, 0))
     return weights.masked_fill(is_blind, 0)
 
 
@@ -44,9 +49,11 @@ def _weights(query: Tensor, key: Tensor, total: Mask, guarded: bool = True) -> T
 @in_float32
 def scaled_dot_product_attention(
     query: Tensor, key: Tensor, value: Tensor, attn_mask: Mask = None, dropout_p: float = 0.0,
-    is_causal: bool = False, *, scale: float | None = None,
+    is_causal: bool = False, *, scale: float | None = None, enable_gqa: bool = False,
 ) -> Tensor:  # fmt: skip
     """Average the values by attention. A True in the mask shows."""
+    if enable_gqa:
+        key, value = (x.repeat_interleave(query.size(-3) // x.size(-3), -3) for x in (key, value))
     shaped("attention", (*key.shape[:-2], value.size(-2), query.size(-1)), key=key)
     both = is_causal and attn_mask is not None
     require(not both, "attention: give either attn_mask or is_causal=True, not both")
@@ -58,7 +65,7 @@ def scaled_dot_product_attention(
     if not is_causal:
         return dropout(_weights(query, key, mask), dropout_p) @ value
     mask = attention.causal_mask(query.size(-2), key.size(-2), query.dtype, query.device)
-    return dropout(attention.attention_weights(query, key, mask), dropout_p) @ value
+    return dropout(_softmax_of_scores(query, key, mask), dropout_p) @ value
 
 
 @dataclass(eq=False, repr=False)

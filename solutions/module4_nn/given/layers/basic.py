@@ -72,6 +72,15 @@ class Embedding(Learner, function=embedding):
         if self.padding_idx is not None:
             self.padding_idx = _padding_row(self.padding_idx, self.num_embeddings)
 
+    @classmethod
+    def from_pretrained(
+        cls, embeddings: Tensor, freeze: bool = True, padding_idx: int | None = None
+    ) -> "Embedding":
+        """Return a layer whose table is this matrix."""
+        layer = cls(len(embeddings), embeddings.size(1), padding_idx)
+        layer.weight = Parameter(embeddings, requires_grad=not freeze)
+        return layer
+
     def reset_parameters(self) -> None:
         self.weight.data.copy_(randomness.normal(self.weight.shape))
         if self.padding_idx is not None:
@@ -115,6 +124,14 @@ def _flatten(input: Tensor, start_dim: int = 1, end_dim: int = -1) -> Tensor:
 
 class Flatten(Layer, function=_flatten):
     """Merges axes: by default, all but the batch."""
+
+
+def _unflatten(input: Tensor, dim: int, unflattened_size: Any) -> Tensor:
+    return input.unflatten(dim, unflattened_size)
+
+
+class Unflatten(Layer, function=_unflatten):
+    """Splits one axis into several."""
 
 
 class Identity(Module):

@@ -1,13 +1,16 @@
-"""Layer norm and batch norm."""
+"""The norms, which differ in what they average together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from module0_operators.given.dtypes import FLOAT_BITS
 from module2_tensors.given.creation import ones, tensor, zeros
 from module2_tensors.given.precision import autocast_to_float32_on_gpus, widened
 from module2_tensors.given.tensor import Tensor
 from module4_nn import norms
+from module4_nn.given import plainly
 from module4_nn.given.checks import require, shaped
 from module4_nn.given.module import Learner, Parameter
 from module4_nn.given.starting import refill
@@ -21,6 +24,10 @@ def _rescaled(y: Tensor, weight: Tensor | None, bias: Tensor | None, input: Tens
     return out.to(input.dtype) if input.dtype.is_half else out
 
 
+def _over_last(x: Tensor, count: int, eps: float) -> Tensor:
+    return plainly.standardise(norms.layer_norm(x, count, eps), x, range(-count, 0), eps)
+
+
 @autocast_to_float32_on_gpus
 def layer_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None,
@@ -31,7 +38,56 @@ def layer_norm(
     fault = f"layer_norm: the last axes of {input.shape} must be {shape}"
     require(input.shape[-len(shape) :] == shape, fault)
     shaped("layer_norm", shape, weight=weight, bias=bias)
-    return _rescaled(norms.layer_norm(widened(input), len(shape), eps), weight, bias, input)
+    return _rescaled(_over_last(widened(input), len(shape), eps), weight, bias, input)
+
+
+def rms_norm(
+    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None,
+    eps: float | None = None,
+) -> Tensor:  # fmt: skip
+    """Divide each example by the root of its mean square over its last axes, and rescale it."""
+    shape, x = tuple(normalized_shape), widened(input)
+    fault = f"rms_norm: the last axes of {input.shape} must be {shape}"
+    require(input.shape[-len(shape) :] == shape, fault)
+    shaped("rms_norm", shape, weight=weight)
+    eps = 2.0 ** -FLOAT_BITS[x.dtype][1] if eps is None else eps
+    y = x * ((x * x).mean(range(-len(shape), 0), keepdim=True) + eps).rsqrt()
+    return _rescaled(y, weight, None, input)
+
+
+def _by_channel(y: Tensor, weight: Tensor | None, bias: Tensor | None, input: Tensor) -> Tensor:
+    column = (input.size(1),) + (1,) * (input.ndim - 2)
+    weight, bias = (x if x is None else x.reshape(column) for x in (weight, bias))
+    return _rescaled(y, weight, bias, input)
+
+
+def group_norm(
+    input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:  # fmt: skip
+    """Standardise each group of channels in each example, and rescale each channel."""
+    name, channels = f"group_norm of shape {input.shape}", input.size(1)
+    require(num_groups > 0 and channels % num_groups == 0, f"{name}: {num_groups=} must divide it")
+    shaped(name, (channels,), weight=weight, bias=bias)
+    groups = widened(input).unflatten(1, (num_groups, channels // num_groups))
+    y = _over_last(groups, input.ndim - 1, eps).flatten(1, 2)
+    return _by_channel(y, weight, bias, input)
+
+
+def instance_norm(
+    input: Tensor, running_mean: Tensor | None = None, running_var: Tensor | None = None,
+    weight: Tensor | None = None, bias: Tensor | None = None, use_input_stats: bool = True,
+    momentum: float = 0.1, eps: float = 1e-5,
+) -> Tensor:  # fmt: skip
+    """Standardise each channel of each example: by itself, or else by the averages."""
+    if not use_input_stats:
+        return batch_norm(input, running_mean, running_var, weight, bias, False, momentum, eps)
+    x, within = widened(input).detach(), range(2, input.ndim)
+    require(math.prod(x.shape[2:]) > 1, f"instance_norm: shape {x.shape} has too few to average")
+    if running_mean is not None and running_var is not None:
+        running_mean.lerp_(x.mean(within).mean(0), momentum)
+        running_var.lerp_(x.var(within).mean(0), momentum)
+    return group_norm(input, input.size(1), weight, bias, eps)
 
 
 @dataclass(eq=False, repr=False)
@@ -64,14 +120,13 @@ def batch_norm(
     shaped(name, (channels,), mean=running_mean, variance=running_var, weight=weight, bias=bias)
     require(not training or input.numel() > channels, f"{name}: too few to train on; call eval()")
     require((running_mean is None) == (running_var is None), f"{name}: give both averages or none")
+    x, axes = widened(input), (0, *range(2, input.ndim))
     if running_mean is None or running_var is None:
         require(training, f"{name}: running_mean and running_var are needed unless training")
-        y, _, _ = norms.standardise(widened(input), (0, *range(2, input.ndim)), eps)
+        y, _, _ = norms.standardise(x, axes, eps)
     else:
-        y = norms.batch_norm(widened(input), running_mean, running_var, training, momentum, eps)
-    column = (-1,) + (1,) * (input.ndim - 2)
-    weight, bias = (x if x is None else x.reshape(column) for x in (weight, bias))
-    return _rescaled(y, weight, bias, input)
+        y = norms.batch_norm(x, running_mean, running_var, training, momentum, eps)
+    return _by_channel(plainly.standardise(y, x, axes, eps) if training else y, weight, bias, input)
 
 
 @dataclass(eq=False, repr=False)
@@ -129,3 +184,76 @@ class BatchNorm2d(_BatchNorm):
     """Standardises each channel over a batch of images, and rescales it."""
 
     _ndims = (4,)
+
+
+class BatchNorm3d(_BatchNorm):
+    """Standardises each channel over a batch of volumes, and rescales it."""
+
+    _ndims = (5,)
+
+
+@dataclass(eq=False, repr=False)
+class _InstanceNorm(_BatchNorm):
+    affine: bool = False
+    track_running_stats: bool = False
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        if input.ndim == self._ndims[0]:
+            return self.forward(input.unsqueeze(0))[0]
+        mean, var, _ = (getattr(self, name) for name in RUNNING)
+        by_itself, momentum = self.training or mean is None, self.momentum or 0.0
+        return instance_norm(
+            input, mean, var, self.weight, self.bias, by_itself, momentum, self.eps
+        )
+
+
+class InstanceNorm1d(_InstanceNorm):
+    """Standardises each channel of each sequence."""
+
+    _ndims = 2, 3
+
+
+class InstanceNorm2d(_InstanceNorm):
+    """Standardises each channel of each image."""
+
+    _ndims = 3, 4
+
+
+@dataclass(eq=False, repr=False)
+class GroupNorm(Learner, function=group_norm):
+    """Standardises each group of channels in each example, and rescales each channel."""
+
+    num_groups: int
+    num_channels: int
+    eps: float = 1e-5
+    affine: bool = True
+
+    def _build(self) -> None:
+        groups, channels = self.num_groups, self.num_channels
+        require(
+            groups > 0 and channels % groups == 0, f"GroupNorm: {groups} must divide {channels}"
+        )
+        self.weight = Parameter(ones(channels)) if self.affine else None
+        self.bias = Parameter(zeros(channels)) if self.affine else None
+
+    def reset_parameters(self) -> None:
+        refill(1, self.weight)
+        refill(0, self.bias)
+
+
+@dataclass(eq=False, repr=False)
+class RMSNorm(Learner, function=rms_norm):
+    """Divides each example by the root of its mean square, and rescales it."""
+
+    normalized_shape: Any
+    eps: float | None = None
+    elementwise_affine: bool = True
+
+    def _build(self) -> None:
+        given = self.normalized_shape
+        self.normalized_shape = shape = tuple(given) if isinstance(given, Sequence) else (given,)
+        self.weight = Parameter(ones(shape)) if self.elementwise_affine else None
+
+    def reset_parameters(self) -> None:
+        refill(1, self.weight)

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 from module2_tensors import recording
-from module2_tensors.given import compute, creation, joining
+from module2_tensors.given import compute, creation, history, joining
 from module2_tensors.given.tensor import Tensor
 from module4_nn.given import checks
 from module4_nn.given.layers.basic import dropout, linear
 from module4_nn.given.module import Learner, Parameter
+from module4_nn.given.packing import PackedSequence
 from module4_nn.given.starting import redraw
 from module4_nn.recurrence import Cell, State, lstm_cell, rnn_cell, unroll
 
@@ -40,6 +41,7 @@ def _unroll(cell: Cell, projected: Tensor, state: State, weight: Tensor) -> tupl
     def backward(grad_out: Tensor) -> list[Tensor]:
         return [grad_out, compute.contract(grad_out, "tbg", before, "tbh", "gh", like=weight)]
 
+    history.withheld.add(weight.storage)
     watched = recording.record("recurrence", projected.detach(), [projected, weight], backward)
     outputs, last = unroll(cell, watched, state, weight.detach())
     before = joining.cat([state[0].detach().unsqueeze(0), outputs.detach()[:-1]])
@@ -130,21 +132,52 @@ class _Layers(_Recurrent):
     def flatten_parameters(self) -> None:
         """Do nothing: only cuDNN wants its weights in one block."""
 
-    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
-        self._check(input, 3)
-        time = 1 if self.batch_first and input.ndim == 3 else 0
-        x, runs, ends = input.transpose(0, time), self.num_layers * len(self._ways), list[State]()
-        checks.require(len(x), f"{self.mode}: an input of shape {input.shape} has no steps")
-        starts = self._start(hx, input, (runs, *x.shape[1:-1], self.hidden_size))
+    def _one_way(self, suffix: str, x: Tensor, state: State) -> tuple[Tensor, State]:
+        is_backwards = suffix.endswith("_reverse")
+        out, state = self._run(suffix, x.flip(0) if is_backwards else x, state)
+        return out.flip(0) if is_backwards else out, state
+
+    def _one_way_packed(
+        self, counts: list[int], suffix: str, x: Tensor, state: State
+    ) -> tuple[Tensor, State]:
+        """Run each stretch of steps in which the same sequences are alive."""
+        shapes = [(len(list(steps)), count) for count, steps in itertools.groupby(counts)]
+        stretches = list(zip(x.split([steps * count for steps, count in shapes]), shapes))
+        direction, outputs = -1 if suffix.endswith("_reverse") else 1, []
+        for rows, (steps, count) in stretches[::direction]:
+            alive = tuple(part[:count] for part in state)
+            out, alive = self._one_way(suffix, rows.unflatten(0, (steps, count)), alive)
+            state = tuple(joining.cat([new, old[count:]]) for new, old in zip(alive, state))
+            outputs.append(out.flatten(0, 1))
+        return joining.cat(outputs[::direction]), state
+
+    def _all_layers(self, run: Any, x: Tensor, starts: State) -> tuple[Tensor, State]:
+        ends: list[State] = []
         for layer in range(self.num_layers):
             x, outputs = dropout(x, self.dropout, self.training and layer > 0), []
             for way in self._ways:
-                state = tuple(part[len(ends)] for part in starts)
-                out, state = self._run(f"_l{layer}{way}", x.flip(0) if way else x, state)
-                outputs.append(out.flip(0) if way else out)
+                out, state = run(f"_l{layer}{way}", x, tuple(part[len(ends)] for part in starts))
+                outputs.append(out)
                 ends.append(state)
             x = joining.cat(outputs, -1) if self.bidirectional else out
-        last = tuple(joining.stack(parts) for parts in zip(*ends))
+        return x, tuple(joining.stack(parts) for parts in zip(*ends))
+
+    def forward(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
+        runs = self.num_layers * len(self._ways)
+        if isinstance(input, PackedSequence):
+            x, counts, order, back = input.data, input.batch_sizes.tolist(), *input[2:]
+            self._check(x, 3)
+            starts = self._start(hx, x, (runs, counts[0], self.hidden_size))
+            starts = tuple(part if order is None else part[:, order] for part in starts)
+            x, last = self._all_layers(partial(self._one_way_packed, counts), x, starts)
+            last = tuple(part if back is None else part[:, back] for part in last)
+            return input._replace(data=x), last if self.mode == "LSTM" else last[0]
+        self._check(input, 3)
+        time = 1 if self.batch_first and input.ndim == 3 else 0
+        x = input.transpose(0, time)
+        checks.require(len(x), f"{self.mode}: an input of shape {input.shape} has no steps")
+        starts = self._start(hx, input, (runs, *x.shape[1:-1], self.hidden_size))
+        x, last = self._all_layers(self._one_way, x, starts)
         return x.transpose(0, time), last if self.mode == "LSTM" else last[0]
 
 

@@ -8,7 +8,7 @@ from module2_tensors.given import compute
 from module2_tensors.given.tensor import Tensor
 from module4_nn.given.optim.optimizer import Group, Numbers, Optimizer
 from module4_nn.momentum import momentum_direction
-from module4_nn.optimisers import adam_update, blend_square, sgd_update, warmth
+from module4_nn.optimisers import adam_descend, adam_update, blend, blend_square, sgd_update, warmth
 
 
 class SGD(Optimizer):
@@ -18,7 +18,8 @@ class SGD(Optimizer):
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, momentum: float = 0, dampening: float = 0,
-        weight_decay: float = 0, nesterov: bool = False,
+        weight_decay: float = 0, nesterov: bool = False, *, foreach: bool | None = None,
+        fused: bool | None = None,
     ) -> None:  # fmt: skip
         if nesterov and (not momentum or dampening):
             raise ValueError("SGD: nesterov needs some momentum, and no dampening")
@@ -37,17 +38,23 @@ class SGD(Optimizer):
 
 
 class Adam(Optimizer):
-    """`fused` changes nothing, as there is one implementation; `jit` is what fuses it."""
+    """`foreach` and `fused` change nothing, as `jit` is what fuses an update."""
 
     _memories = "exp_avg", "exp_avg_sq"
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8, weight_decay: float = 0, *, fused: bool | None = None,
+        eps: float = 1e-8, weight_decay: float = 0, amsgrad: bool = False, *,
+        foreach: bool | None = None, fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:  # fmt: skip
         decay = {"weight_decay": weight_decay, "decoupled_weight_decay": decoupled_weight_decay}
-        super().__init__(params, {"lr": lr, "betas": betas, "eps": eps, **decay})
+        super().__init__(
+            params, {"lr": lr, "betas": betas, "eps": eps, "amsgrad": amsgrad, **decay}
+        )
+
+    def _kept(self, group: Group) -> list[str]:
+        return [*self._memories, *["max_exp_avg_sq"] * bool(group["amsgrad"])]
 
     def _numbers(self, group: Group, step: int) -> dict[str, float]:
         rate1, rate2 = 1 - group["betas"][0], 1 - group["betas"][1]
@@ -55,7 +62,16 @@ class Adam(Optimizer):
         return {"eps": group["eps"], "rate1": rate1, "rate2": rate2, **warmths}
 
     def _update(self, p: Tensor, grad: Tensor, group: Group, numbers: Numbers) -> None:
-        adam_update(p, grad, self.state[p]["exp_avg"], self.state[p]["exp_avg_sq"], **numbers)
+        mean, square = self.state[p]["exp_avg"], self.state[p]["exp_avg_sq"]
+        if not group["amsgrad"]:
+            adam_update(p, grad, mean, square, **numbers)
+            return
+        largest = self.state[p]["max_exp_avg_sq"]
+        compute.map(blend, mean, grad, numbers["rate1"], out=mean)
+        compute.map(blend_square, square, grad, numbers["rate2"], out=square)
+        largest.copy_(largest.maximum(square))
+        settings = [numbers[name] for name in ("lr", "eps", "warmth1", "warmth2")]
+        compute.map(adam_descend, p, mean, largest, *settings, out=p)
 
 
 class AdamW(Adam):
@@ -63,9 +79,10 @@ class AdamW(Adam):
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8, weight_decay: float = 1e-2, *, fused: bool | None = None,
+        eps: float = 1e-8, weight_decay: float = 1e-2, amsgrad: bool = False, *,
+        foreach: bool | None = None, fused: bool | None = None,
     ) -> None:  # fmt: skip
-        super().__init__(params, lr, betas, eps, weight_decay, decoupled_weight_decay=True)
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, decoupled_weight_decay=True)
 
 
 def _over_root(grad: float, square: float, eps: float) -> float:
@@ -120,3 +137,24 @@ class Adadelta(Optimizer):
         step = compute.map(_in_units_of_steps, grad, square, step_square, numbers["eps"])
         compute.map(blend_square, step_square, step, numbers["rate"], out=step_square)
         sgd_update(p, step, numbers["lr"])
+
+
+class Adagrad(Optimizer):
+    """Divides each gradient by the root of the sum of all its squares so far."""
+
+    _memories = ("sum",)
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 1e-2, lr_decay: float = 0, weight_decay: float = 0,
+        *, eps: float = 1e-10,
+    ) -> None:  # fmt: skip
+        settings = {"lr_decay": lr_decay, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, {"lr": lr, **settings})
+
+    def _numbers(self, group: Group, step: int) -> dict[str, float]:
+        return {"eps": group["eps"], "slowing": 1 + (step - 1) * group["lr_decay"]}
+
+    def _update(self, p: Tensor, grad: Tensor, group: Group, numbers: Numbers) -> None:
+        squares = self.state[p]["sum"].addcmul_(grad, grad)
+        step = compute.map(_over_root, grad, squares, numbers["eps"])
+        sgd_update(p, step, numbers["lr"] / numbers["slowing"])

@@ -1,5 +1,0 @@
-"""`torch.nn.utils`."""
-
-from bowdrill.front.exports import export
-
-__getattr__ = export(globals(), "module4_nn.given.clipping")

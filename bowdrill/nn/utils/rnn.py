@@ -1,0 +1,5 @@
+"""`torch.nn.utils.rnn`."""
+
+from bowdrill.front.exports import export
+
+__getattr__ = export(globals(), "module4_nn.given.packing")

@@ -1,0 +1,49 @@
+"""A model that is too deep for one rank is cut into stages: rank 0 has the first layers, and so on.
+
+With one batch, only one stage can work at a time. So cut the batch into *micro-batches*, which
+follow each other through the stages. The order in which a stage takes its work is its schedule, and
+decides both how long it waits and how much history it must hold. Use no NumPy.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from module2_tensors.given.tensor import Tensor
+from module4_nn.given.distributed.group import Group, blank_like
+
+
+class Work(NamedTuple):
+    is_forward: bool
+    number: int  # Of the micro-batch.
+
+
+def all_forward_first(count: int) -> list[Work]:
+    """The plain schedule, which holds every micro-batch's history. This is done for you."""
+    return [Work(is_forward, n) for is_forward in (True, False) for n in range(count)]
+
+
+def schedule(stage: int, stages: int, count: int) -> list[Work]:
+    """Return one stage's work, which is a forward and a backward pass for each micro-batch.
+
+    Passes of one kind come in order. The whole must take no longer than `all_forward_first` does,
+    but this stage may never hold the history of more than `stages - stage` micro-batches.
+
+    >>> ["FB"[not work.is_forward] + str(work.number) for work in schedule(0, 2, 3)]
+    ['F0', 'F1', 'B0', 'F2', 'B1', 'B2']
+    """
+    raise NotImplementedError("schedule")
+
+
+def run_stage(
+    group: Group, order: Sequence[Work], layers: Callable[[Tensor], Tensor],
+    inputs: Sequence[Tensor], loss: Callable[[Tensor, int], Tensor], signal: Tensor,
+) -> Tensor | None:  # fmt: skip
+    """Do this stage's work, so that its weights get the gradient of the mean of all the losses.
+
+    The first stage gives its `layers` the `inputs`. What passes from one stage to the next is like
+    `signal` in shape and dtype, and so is the gradient that comes back. The last stage has
+    `loss(output, number)`, and returns the mean, with no history. The others return None.
+
+    Keep nothing of a micro-batch once its backward pass is done. There may be just one stage.
+    """
+    raise NotImplementedError("run_stage")
