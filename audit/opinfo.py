@@ -87,7 +87,7 @@ def verdict(ours: Any, name: str, sample: Any) -> str:
         got = flat(mine(first, *args, **options))
     except Exception as error:
         return f"refused: {type(error).__name__}: {str(error)[:70]}"
-    is_arbitrary = name.rpartition(".")[2].startswith(ARBITRARY)
+    is_arbitrary = name.rpartition(".")[2].startswith(ARBITRARY) or sample.kwargs.get("dropout_p")
     is_unstable = name in UNSTABLE and not sample.input.is_floating_point()
     if len(got) != len(wanted):
         return "differs in its number of results"

@@ -39,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--chat", nargs="?", const=DEFAULT, metavar="MODEL",
         help="instead, time a published model beside llama.cpp and transformers",
     )  # fmt: skip
+    parser.add_argument(
+        "--ranks", type=runs.count, metavar="N", help="instead, time N ranks beside one, and MPI"
+    )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the ratios, as a PNG")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     tree.add_tree_arguments(parser)
@@ -109,6 +112,32 @@ def measure_chat(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def measure_ranks(arguments: argparse.Namespace) -> int:
+    from bowdrill import paths, ranks
+    from bowdrill.commands.train import require_tasks
+
+    require_tasks(["data-parallel", "transformer", "jit"], tree.activate())
+    script = paths.PACKAGE / "benchmarks" / "on_ranks.py"
+    done = subprocess.run(
+        ranks.command(arguments.ranks, [str(script), str(arguments.rounds)]),
+        env=os.environ | dict.fromkeys(THREAD_SETTINGS.split(), "1"),
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    if done.returncode:
+        return 1
+    from bowdrill.benchmarks import report, scaling
+
+    title = f"{tree.activate()} on {arguments.ranks} ranks of one thread"
+    rows, model = json.loads(done.stdout), list(map(scaling.row, scaling.RANKS))
+    if arguments.json:
+        print(json.dumps({"version": VERSION, "ran": title, "results": rows, "model": model}))
+        return 0
+    print(f"Timed {title}.", report.HEADING, *map(report.line, rows), sep="\n")
+    print("A model of GPT-2 on a cluster, not a measurement:", *map(scaling.line, model), sep="\n")
+    return 0
+
+
 def measure(arguments: argparse.Namespace) -> int:
     from bowdrill.benchmarks import cases, contenders, growth, report, session, unreplayed
 
@@ -161,7 +190,7 @@ def measure(arguments: argparse.Namespace) -> int:
 if __name__ == "__main__":
     try:
         given = argparse.Namespace(**json.loads(sys.argv[1]))
-        sys.exit(measure_chat(given) if given.chat else measure(given))
+        sys.exit((measure_chat if given.chat else measure_ranks if given.ranks else measure)(given))
     except UsageError as problem:
         print(f"bowdrill: {problem}", file=sys.stderr)
         sys.exit(2)

@@ -38,6 +38,7 @@ FILES = {
     "module2_tensors.given.arranging": "broadcast_tensors column_stack hstack meshgrid vstack",
     "module2_tensors.given.linalg": "cdist tensordot",
     "module2_tensors.given.reductions": "std_mean var_mean",
+    "module2_tensors.given.shapes": "channels_last contiguous_format preserve_format",
     "module2_tensors.given.selecting": "bucketize searchsorted",
     "module2_tensors.given.autograd": """enable_grad inference_mode is_grad_enabled no_grad
         set_grad_enabled""",

@@ -68,7 +68,7 @@ class Outcome:
 
 
 def _line() -> str:
-    """Return the user's line that is sending or receiving, and the one in another file before it."""
+    """Return the user's line that sends or receives, and the one in another file before it."""
     lines: dict[str, str] = {}
     for frame, number in traceback.walk_stack(None):
         folder, _, name = frame.f_code.co_filename.replace("\\", "/").rpartition("/")

@@ -8,12 +8,24 @@ import numpy as np
 from PIL import Image
 
 import bowdrill as torch
+from bowdrill.vision.colours import ColorJitter, Grayscale
+from bowdrill.vision.geometry import (
+    CenterCrop,
+    InterpolationMode,
+    Pad,
+    RandomCrop,
+    RandomHorizontalFlip,
+    RandomResizedCrop,
+    RandomRotation,
+    RandomVerticalFlip,
+    Resize,
+)
 
 __all__ = [
-    *("CenterCrop", "ColorJitter", "Compose", "Grayscale", "InterpolationMode", "Lambda"),
-    *("Normalize", "Pad", "RandomCrop", "RandomHorizontalFlip", "RandomResizedCrop"),
-    *("RandomRotation", "RandomVerticalFlip", "Resize", "ToPILImage", "ToTensor"),
-]
+    "CenterCrop", "ColorJitter", "Compose", "Grayscale", "InterpolationMode", "Lambda", "Normalize",
+    "Pad", "RandomCrop", "RandomHorizontalFlip", "RandomResizedCrop", "RandomRotation",
+    "RandomVerticalFlip", "Resize", "ToPILImage", "ToTensor",
+]  # fmt: skip
 
 
 @dataclass

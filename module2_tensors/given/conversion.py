@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from module0_operators.given.dtypes import DType
-from module2_tensors.given import compute, errors
+from module2_tensors.given import compute, errors, shapes
 from module2_tensors.given.tensor import Tensor, as_device
 from module2_tensors.recording import record
 
@@ -18,13 +18,15 @@ OLD_NAMES = {
 
 def to(
     x: Tensor, *targets: Any, device: str | None = None, dtype: DType | None = None,
-    non_blocking: bool = False, copy: bool = False,
+    non_blocking: bool = False, copy: bool = False, memory_format: Any = None,
 ) -> Tensor:  # fmt: skip
     """Return the tensor in a dtype, on a device, or like another tensor.
 
     `non_blocking` allows a transfer to finish later, and ours always finish first.
     """
-    for target in targets:
+    flags = [target for target in targets if isinstance(target, bool)]  # Those two, by position.
+    copy = flags[1] if flags[1:] else copy
+    for target in targets[: len(targets) - len(flags)]:
         if isinstance(target, Tensor):
             device, dtype = target.storage.device, target.dtype
         elif isinstance(target, DType):
@@ -33,6 +35,8 @@ def to(
             device = as_device(target)
         elif target is not None:
             raise TypeError(f"to: expected a dtype, a device or a tensor, got {target!r}")
+    if memory_format not in (None, shapes.preserve_format):
+        x = shapes.contiguous(x, memory_format)
     origin = x.storage.device
     if copy or dtype not in (None, x.dtype):
         x = record("to", compute.copy(x, dtype and DType(dtype)), [x], lambda grad_out: [grad_out])

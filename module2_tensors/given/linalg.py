@@ -46,6 +46,8 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str | None = Non
 
 def _plus_product(x: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
     """If `beta` is 0, not even a NaN in `x` counts."""
+    if not product.is_floating_point():
+        beta, alpha = int(beta), int(alpha)
     product, x = product if alpha == 1 else product * alpha, x.expand(product.shape)
     return product + (
         x if beta == 1 else x * beta if beta else x.masked_fill(x.new_ones(()) > 0, 0)

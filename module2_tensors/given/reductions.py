@@ -197,7 +197,9 @@ def norm(x: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool =
             (amax if p > 0 else amin)(x.abs(), dim, keepdim) if x.numel() else sum(x, dim, keepdim)
         )
     if p < 0:
-        return (x.abs() ** p).sum(dim, keepdim) ** (1 / p)
+        is_zero = x == 0  # One makes the norm 0, with no gradient.
+        out = (x.masked_fill(is_zero, 1).abs() ** p).sum(dim, keepdim) ** (1 / p)
+        return out.masked_fill(is_zero.sum(dim, keepdim) > 0, 0)
     if p < 1:  # The slope at 0 is infinite, and PyTorch gives 0 instead.
         return _root(_root(x.abs(), 1 / p).sum(dim, keepdim), p)
     return _root(((x if p == 2 else x.abs()) ** p).sum(dim, keepdim), p)
@@ -253,8 +255,10 @@ def cumprod(x: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
 
 
 @autocast_to_float32_on_gpus
-def prod(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+def prod(x: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """Return the last running product, whose gradient is right even where `x` holds zeros."""
+    if dtype is not None:
+        return prod(x.to(dtype), dim, keepdim).to(dtype)
     if dim is None or not x.ndim:
         return prod(x.flatten(), 0)
     one = x.new_ones(x.sum(dim, keepdim=True).shape)

@@ -82,10 +82,11 @@ def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Te
 
 def searchsorted(
     sorted_sequence: Tensor, input: Any, *, out_int32: bool = False, right: bool = False,
-    side: str | None = None,
+    side: str | None = None, sorter: Tensor | None = None,
 ) -> Tensor:  # fmt: skip
     """Return where each value belongs in a sorted row, by halving: before its equals, or after."""
-    rows, right = sorted_sequence, right or side == "right"
+    rows = sorted_sequence if sorter is None else sorted_sequence.gather(-1, sorter)
+    right = right or side == "right"
     values = input if isinstance(input, Tensor) else creation.tensor(input, device=rows.device)
     wanted, size = values.flatten() if rows.ndim == 1 else values, rows.size(-1)
     found = wanted.new_zeros(wanted.shape, dtype=DType.int64)

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from enum import Enum
 from functools import lru_cache
 from typing import Any
 
@@ -97,8 +98,19 @@ def reshape(x: Tensor, *sizes: Any, shape: Shape = ()) -> Tensor:
     return view(contiguous(x), shape) if layout is None else view_of(x, layout)
 
 
-def contiguous(x: Tensor) -> Tensor:
-    """Return the tensor stored row by row: itself, if it already is."""
+class MemoryFormat(Enum):
+    """The order in which a tensor's axes are stored."""
+
+    contiguous_format, channels_last, preserve_format = range(3)
+
+
+contiguous_format, channels_last, preserve_format = MemoryFormat
+
+
+def contiguous(x: Tensor, memory_format: MemoryFormat = contiguous_format) -> Tensor:
+    """Return the tensor stored row by row, or with channels last: itself, if it already is."""
+    if memory_format is channels_last:
+        return permute(contiguous(permute(x, 0, 2, 3, 1)), 0, 3, 1, 2)
     if layouts.is_contiguous(x.layout):
         return x
     out = compute.allocate(layouts.contiguous(x.shape), x.dtype, x.storage.device)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from module2_tensors.contraction_gradients import contract
 from module2_tensors.given import compute, creation
+from module2_tensors.given.errors import DTypeError
 from module2_tensors.given.precision import autocast_to_half, in_float32, widened
 from module2_tensors.given.tensor import Tensor
 from module4_nn import convolution, pooling
@@ -121,6 +122,8 @@ def _average_pool(
     ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int | None = None,
 ) -> Tensor:  # fmt: skip
     at = _windows(f"avg_pool{axes}d", axes, input, kernel_size, stride, padding, 1, ceil_mode)
+    if not input.is_floating_point():
+        raise DTypeError(f"avg_pool{axes}d: the tensor is {input.dtype}; convert it with .float()")
     if count_include_pad and not (any(at.spare) or divisor_override):
         return pooling.average_pool(input, at.size, at.steps, at.borders)
     within = range(-axes, 0)

@@ -153,8 +153,10 @@ def arange(
     start, end, step = (n.item() if isinstance(n, Tensor) else n for n in bounds)
     if step == 0 or (end - start) * step < 0:
         raise ShapeError(f"arange: steps of {step} do not lead from {start} to {end}")
-    if dtype and DType(dtype).kind is Kind.WHOLE and (start % 1 or step % 1):
-        raise DomainError(f"arange: steps of {step} from {start} are not whole; drop the dtype")
+    if dtype and DType(dtype).kind is Kind.WHOLE and (start % 1 or end % 1 or step % 1):
+        raise DomainError(
+            f"arange: steps of {step} from {start} to {end} are not whole; drop the dtype"
+        )
     usual = compute.result_dtype(start, end, step)
     count = math.ceil((end - start) / step) if usual.is_floating_point else -((start - end) // step)
     places = compute.counting(checked_shape([count]), as_device(device))
@@ -175,11 +177,15 @@ def linspace(
     return line.to(dtype or DType.float32).requires_grad_(requires_grad)
 
 
-def logspace(start: float, end: float, steps: int, base: float = 10.0, **options: Any) -> Tensor:
+def logspace(
+    start: float, end: float, steps: int, base: float = 10.0, *,
+    dtype: DType | None = None, device: str | None = None, requires_grad: bool = False,
+) -> Tensor:  # fmt: skip
     """Return the powers of a base, for evenly spaced exponents."""
-    exponents = linspace(start, end, steps, dtype=DType.float64, device=options.pop("device", None))
-    out = (float(base) ** exponents).to(options.pop("dtype", None) or DType.float32)
-    return out.requires_grad_(options.pop("requires_grad", False), **options)
+    if not (dtype := dtype or DType.float32).is_floating_point:
+        start, end = int(start), int(end)
+    exponents = linspace(start, end, steps, dtype=DType.float64, device=device)
+    return (float(base) ** exponents).to(dtype).requires_grad_(requires_grad)
 
 
 def eye(n: int, m: int | None = None, *, requires_grad: bool = False, **options: Any) -> Tensor:

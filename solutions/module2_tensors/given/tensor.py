@@ -79,7 +79,7 @@ class Tensor(Methods):
     base: "Tensor | None" = None  # For a view, the tensor whose history it shares.
     trail: Trail | None = None
     retains_grad = False
-    is_sparse = False
+    is_meta = is_mps = is_sparse = is_xpu = False
 
     __array_priority__ = 1000  # So that `array * tensor` comes here.
 

@@ -240,9 +240,12 @@ class Module(module_tree.Module):
 
     def to(
         self, *targets: Any, device: Any = None, dtype: DType | None = None,
-        non_blocking: bool = False,
+        non_blocking: bool = False, memory_format: Any = None,
     ) -> Self:  # fmt: skip
-        """Move every tensor to a device, or convert the floating-point ones to a dtype."""
+        """Move every tensor to a device, or convert the floating-point ones to a dtype.
+
+        A `memory_format` changes nothing: `jit` chooses how images are stored.
+        """
         for target in (*targets, device, dtype):
             if isinstance(target, Tensor):
                 Module.to(self, target.dtype, target.device)
