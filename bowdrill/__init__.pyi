@@ -11,6 +11,7 @@ from . import distributions as distributions
 from . import linalg as linalg
 from . import nn as nn
 from . import optim as optim
+from . import serialization as serialization
 from . import utils as utils
 from bowdrill.front.explaining import explain as explain
 from bowdrill.front.limits import finfo as finfo
@@ -67,6 +68,7 @@ from module2_tensors.given.reductions import std_mean as std_mean
 from module2_tensors.given.reductions import var_mean as var_mean
 from module2_tensors.given.selecting import bucketize as bucketize
 from module2_tensors.given.selecting import searchsorted as searchsorted
+from module2_tensors.given.shapes import MemoryFormat
 from module2_tensors.given.tensor import Device
 from module2_tensors.given.tensor import Size as Size
 from module2_tensors.given.tensor import Tensor as Tensor
@@ -149,6 +151,7 @@ def cat(tensors: Sequence[Tensor], dim: builtins.int = 0) -> Tensor:
     """Join tensors along an axis. As in PyTorch, one of shape (0,) fits anywhere."""
 def ceil(input: Tensor) -> Tensor:
     """Round each element up."""
+channels_last: MemoryFormat
 def chunk(input: Tensor, chunks: builtins.int, dim: builtins.int = 0) -> tuple[Tensor, ...]:
     """Cut an axis into at most so many views, of one size but for the last."""
 def clamp(input: Tensor, min: Tensor | builtins.float | None = None, max: Tensor | builtins.float | None = None) -> Tensor:
@@ -165,6 +168,7 @@ def concat(tensors: Sequence[Tensor], dim: builtins.int = 0) -> Tensor:
     """Join tensors along an axis. As in PyTorch, one of shape (0,) fits anywhere."""
 def concatenate(tensors: Sequence[Tensor], dim: builtins.int = 0) -> Tensor:
     """Join tensors along an axis. As in PyTorch, one of shape (0,) fits anywhere."""
+contiguous_format: MemoryFormat
 def cos(input: Tensor) -> Tensor:
     """Return the cosine of each element, which is in radians."""
 def cosh(input: Tensor) -> Tensor:
@@ -360,7 +364,8 @@ def permute(input: Tensor, *axes: Any, dims: tuple[builtins.int, ...] = ...) -> 
 pi: builtins.float
 def pow(input: Tensor | builtins.float, exponent: Tensor | builtins.float) -> Tensor:
     """Return `input ** exponent`, of which at least one is a tensor."""
-def prod(input: Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False) -> Tensor:
+preserve_format: MemoryFormat
+def prod(input: Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, dtype: Any = None) -> Tensor:
     """Return the last running product, whose gradient is right even where `x` holds zeros."""
 def ravel(input: Tensor) -> Tensor:
     """Return the elements in one contiguous row."""

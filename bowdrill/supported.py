@@ -14,7 +14,7 @@ PARTS = (
     *("amp", "backends.cuda", "backends.cudnn", "backends.mps", "cuda.amp"),
     *("autograd", "cuda", "accelerator", "nn", "nn.functional", "nn.init", "nn.utils"),
     *("nn.utils.rnn", "nn.parallel", "optim", "optim.lr_scheduler", "utils.data"),
-    *("utils.checkpoint", "distributed", "distributions", "linalg"),
+    *("utils.checkpoint", "distributed", "distributions", "linalg", "serialization"),
 )
 # These are for the framework's own files, and PyTorch has none like them.
 OUR_OWN = {"base", "edge", "layout", "operand", "owner", "storage", "trail"}

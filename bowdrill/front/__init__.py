@@ -13,5 +13,5 @@ stubs          writes the `.pyi` files, from which editors and mypy know all the
 # The modules in `torch`.
 PARTS = (
     *("accelerator", "amp", "autograd", "backends", "cuda", "distributed", "distributions"),
-    *("linalg", "nn", "optim", "utils"),
+    *("linalg", "nn", "optim", "serialization", "utils"),
 )

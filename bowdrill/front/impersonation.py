@@ -3,9 +3,11 @@
 import importlib
 import importlib.util
 import sys
+from functools import partial
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import NoReturn
 
 import bowdrill
 from bowdrill.course import tree
@@ -13,6 +15,8 @@ from bowdrill.front import PARTS
 from bowdrill.front.refusals import refusal
 
 PACKAGES = {"torch": "bowdrill", "torchvision": "bowdrill.vision"}
+# Programs often import these and never use them. So it is each name in them that is refused.
+EMPTY = "torch.multiprocessing", "torch.onnx", "torch.sparse", "torchvision.models"
 
 
 def _torch() -> ModuleType:
@@ -47,15 +51,23 @@ class _Aliases(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] not in PACKAGES:
             return None
-        if not _our_name(name):
+        if name not in EMPTY and not _our_name(name):
             raise ModuleNotFoundError(refusal(name), name=name)
         return ModuleSpec(name, self)
 
     def exec_module(self, module: ModuleType) -> None:
         """Put our own module in its place, so that each class exists once, under both names."""
         name = module.__name__
-        ours = _torch() if name == "torch" else importlib.import_module(str(_our_name(name)))
-        sys.modules[name] = ours
+        if name in EMPTY:
+            vars(module)["__getattr__"] = partial(_refuse, name)
+        elif name == "torch":
+            sys.modules[name] = _torch()
+        else:
+            sys.modules[name] = importlib.import_module(str(_our_name(name)))
+
+
+def _refuse(module: str, name: str) -> NoReturn:
+    raise AttributeError(refusal(f"{module}.{name}"))
 
 
 def impersonate_pytorch() -> None:

@@ -111,6 +111,7 @@ def _draw(
     operator: Operator, shape: Shape, dtype: DType = DType.float32, device: str = "cpu",
     generator: Generator | None = None,
 ) -> Tensor:  # fmt: skip
+    shape = tuple(map(int, shape))  # NumPy's integers would spread to every layout made from it.
     key = (generator or default_generator).draw_key(device)
     rows = compute.counting((*shape[:-1], 1) if shape else (), device)
     columns = compute.counting(shape[-1:], device)

@@ -7,6 +7,7 @@ from module0_operators.given.dtypes import DType
 from module2_tensors.given.hooks import Handle
 from module2_tensors.given.randomness import Generator
 from module2_tensors.given.reductions import ValuesAndIndices
+from module2_tensors.given.shapes import MemoryFormat
 from module2_tensors.given.tensor import Tensor
 from numpy import ndarray
 from typing import Any
@@ -305,7 +306,7 @@ class AlsoFunctions:
         """Return the least of all, the lesser of two tensors, or along an axis values and indices."""
     def norm(self, p: builtins.float | str | None = 2, dim: builtins.int | Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
         """Return the p-th root of the sum of the p-th powers of the absolute values."""
-    def prod(self, dim: builtins.int | None = None, keepdim: builtins.bool = False) -> Tensor:
+    def prod(self, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, dtype: Any = None) -> Tensor:
         """Return the last running product, whose gradient is right even where `x` holds zeros."""
     def std(self, dim: builtins.int | Sequence[builtins.int] | None = None, unbiased: builtins.bool = True, keepdim: builtins.bool = False, *, correction: builtins.float | None = None) -> Tensor:
         """Return the square root of `var`."""
@@ -381,7 +382,7 @@ class Methods(AlsoFunctions):
         """Return the values as a NumPy array, which on the CPU shares their memory."""
     def pin_memory(self) -> Tensor:
         """Return the tensor as it is: our transfers to a GPU are no quicker from any other memory."""
-    def to(self, *targets: Any, device: str | None = None, dtype: DType | None = None, non_blocking: builtins.bool = False, copy: builtins.bool = False) -> Tensor:
+    def to(self, *targets: Any, device: str | None = None, dtype: DType | None = None, non_blocking: builtins.bool = False, copy: builtins.bool = False, memory_format: Any = None) -> Tensor:
         """Return the tensor in a dtype, on a device, or like another tensor.
 
         `non_blocking` allows a transfer to finish later, and ours always finish first.
@@ -414,8 +415,8 @@ class Methods(AlsoFunctions):
         """Return the tensor as int32."""
     def long(self) -> Tensor:
         """Return the tensor as int64."""
-    def contiguous(self) -> Tensor:
-        """Return the tensor stored row by row: itself, if it already is."""
+    def contiguous(self, memory_format: MemoryFormat = ...) -> Tensor:
+        """Return the tensor stored row by row, or with channels last: itself, if it already is."""
     def expand(self, *size: Any) -> Tensor:
         """Return a view that repeats axes of size 1. A size of -1 keeps the old one."""
     def expand_as(self, other: Tensor) -> Tensor:

@@ -4,7 +4,10 @@ A store is (2, groups, pages, PAGE * size): the keys and then the values. Each t
 place, and with its text's table.
 """
 
+import mmap
 from typing import Any
+
+import numpy as np
 
 from module0_operators.given.dtypes import DType
 from module2_tensors.given import compute
@@ -56,8 +59,13 @@ def _spare(size: int) -> int:
 
 
 def new_store(groups: int, pages: int, size: int) -> Tensor:
-    shape = 2, groups, pages, PAGE * (size + _spare(size))
-    return compute.allocate(contiguous(shape), DType.float32, "cpu")
+    """NumPy would ask for huge pages of memory, and then the first token would touch them all."""
+    layout = contiguous((2, groups, pages, PAGE * (size + _spare(size))))
+    try:
+        memory = mmap.mmap(-1, layout.size * DType.float32.itemsize, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(error) from None
+    return compute.upload(np.frombuffer(memory, np.float32).reshape(layout.shape), "cpu")
 
 
 def _by_token(x: Tensor) -> Tensor:

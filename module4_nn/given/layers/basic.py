@@ -26,12 +26,13 @@ class Linear(module4_nn.linear.Linear):
     """Computes `x @ weight.T + bias`."""
 
     def __init__(
-        self, in_features: int, out_features: int, bias: bool = True, **placement: Any
-    ) -> None:
-        """The `placement` is a `device`, a `dtype`, or both."""
-        checks.sizes("Linear: in_features and out_features", (in_features, out_features), 2, 0)
-        super().__init__(in_features, out_features, bias)
-        Module.to(self, **placement)
+        self, in_features: int, out_features: int, bias: bool = True, device: Any = None,
+        dtype: Any = None,
+    ) -> None:  # fmt: skip
+        name, given = "Linear: in_features and out_features", (in_features, out_features)
+        inputs, outputs = checks.sizes(name, given, 2, 0)
+        super().__init__(inputs, outputs, bias)
+        Module.to(self, device, dtype)
         if type(self).reset_parameters is not Linear.reset_parameters:  # Ours is done already.
             self.reset_parameters()
 
