@@ -68,15 +68,16 @@ class Outcome:
 
 
 def _line() -> str:
-    """Return the user's line that sends or receives, and the one in another file before it."""
+    """Return the user's line that sends or receives, and the outermost file's that led to it."""
     lines: dict[str, str] = {}
     for frame, number in traceback.walk_stack(None):
         folder, _, name = frame.f_code.co_filename.replace("\\", "/").rpartition("/")
         module = frame.f_globals.get("__name__", "")
         is_plumbing = "/given" in folder or module.startswith(("bowdrill", "module1", "contextlib"))
-        if not is_plumbing and len(lines) < 2:
+        if not is_plumbing:
             lines.setdefault(name, f"{name}:{number}")
-    return ", called from ".join(lines.values())
+    found = list(lines.values())
+    return ", called from ".join(found[:1] + found[1:][-1:])
 
 
 class _Rank(Wire):

@@ -44,7 +44,7 @@ def _through_pillow(image: Any, change: Callable[[Image.Image], Image.Image]) ->
     if image.requires_grad and torch.is_grad_enabled():
         raise NotImplementedError("this transform has no gradient; use nn.functional.interpolate")
     planes = image.float().reshape(-1, *_size_of(image)).contiguous().numpy()
-    out = torch.tensor(np.stack([change(Image.fromarray(plane)) for plane in planes]))
+    out = torch.tensor(np.stack([np.asarray(change(Image.fromarray(x))) for x in planes]))
     out = out.view(*image.shape[:-2], *out.shape[-2:])
     return (out if image.is_floating_point() else out.round().clamp(0, 255)).to(image)
 

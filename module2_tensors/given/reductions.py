@@ -191,7 +191,7 @@ def norm(x: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool =
     if not isinstance(p, int | float):
         raise NotImplementedError(f"norm: {p=} is not supported")
     if p == 0:
-        return (x != 0).sum(dim, keepdim).to(x.dtype)
+        return x.masked_fill(x != 0, 1).masked_fill(x == 0, 0).sum(dim, keepdim)
     if abs(p) == math.inf:
         return (
             (amax if p > 0 else amin)(x.abs(), dim, keepdim) if x.numel() else sum(x, dim, keepdim)

@@ -69,7 +69,7 @@ class Tape:
         """Call a function on tensors with their histories, which records as any code does."""
         with self._recording():
             found = function(*[x if x is None else self._with_history(x) for x in grads])
-            return [x if x is None else self._bare(x.clone()) for x in found]
+            return [x if x is None else self._bare(x.clone()) for x in found or ()]
 
     def run(self, rule: RuleOnShares, grads_out: list[Tensor | None]) -> list[Tensor | None]:
         self.rule, again, plain = rule, rule.again, rule.rule

@@ -15,10 +15,13 @@ Hook = Callable[..., Any]
 
 
 def add_hook(hooks: list[Hook], hook: Hook) -> Handle:
-    """The same function may be added twice, so each is removed only once."""
-    hooks.append(hook)
-    pending = [hook]
-    return Handle(lambda: pending and hooks.remove(pending.pop()))
+    """The same function may be added twice, so each time it is wrapped afresh."""
+    hooks.append(own := partial(hook))
+
+    def remove() -> None:
+        hooks[:] = [other for other in hooks if other is not own]
+
+    return Handle(remove)
 
 
 class _Watch(Function):

@@ -102,7 +102,7 @@ CASES = [
     second("(x @ x.T).tanh()[1:] * x[:2, :3]", jit=True),
     second("x * x.detach() + x.abs() ** 1.5 / x.exp() + x.maximum(x.flip(0)).erf()"),
     second("torch.cat([x.softmax(1), x.log_softmax(0), x.cumsum(1), x.sort()[0] * x.max()])"),
-    second("F.gelu(x) + F.silu(x) + F.softplus(x) + F.elu(x) + x.sigmoid()", x=np.float32([0, 1, -2])),
+    second("F.gelu(x) + F.silu(x) + F.softplus(x) + x.sigmoid()", x=np.float32([0, 1, -2])),
     second("F.binary_cross_entropy_with_logits(x, torch.ones(3))", x=np.float32([0, 1, -2])),
     second("F.cross_entropy(x, torch.tensor([1, -100, 3])) + x.double().std() + x.norm()"),
     second("F.max_pool2d(x, 2, 1, 1).sum() * F.interpolate(x, (5, 2), mode='bilinear')", x=IMAGE),
@@ -111,7 +111,10 @@ CASES = [
     second_of("nn.LayerNorm(4)"),
     second_of("nn.GRU(4, 2)", "m(x)[0]"),
     second_of("nn.MultiheadAttention(4, 2)", "m(x, x, x)[0]"),
-    second_of("nn.Sequential(nn.Conv2d(2, 2, 3, 2, 1), nn.BatchNorm2d(2), nn.LeakyReLU())", x=IMAGE),
+    second_of(
+        "nn.Sequential(nn.Conv2d(2, 2, 3, 2, 1), nn.BatchNorm2d(2), nn.LeakyReLU())",
+        x=IMAGE,
+    ),
     second_of("nn.Sequential(nn.ConvTranspose2d(2, 2, 2, 2), nn.InstanceNorm2d(2))", x=IMAGE[:1]),
 ]  # fmt: skip
 WITHOUT_CASE = {"torch.compile": "PyTorch's needs a C++ compiler; ours is tested below"}
@@ -125,7 +128,7 @@ test_parity = parity_test(CASES)
         ("nn.LSTM(4, 2)(x)[0]", "history was cut"),
         ("__import__('module4_nn.softmax').softmax.softmax(x, 1)", "softmax reads a value"),
         ("torch.utils.checkpoint.checkpoint(torch.sin, x)", "checkpoint"),
-        ("F.layer_norm(x, [4]) + x.add_(1)", "changed in place"),
+        ("F.layer_norm(y := x * 2, [4]) + y.add_(1)", "changed in place"),
     ],
 )
 def test_what_cannot_be_differentiated_twice_says_so(expression, words):

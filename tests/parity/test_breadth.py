@@ -17,20 +17,35 @@ CASES = [
     Case("x.expm1(), x.exp2(), x.sinh(), x.cosh(), (x / 2).tan(), x.atan()", x=X),
     Case("x.asin(), x.acos(), x.erfinv(), x.abs().logit(), x.logit(0.1)", x=UNIT),
     Case("x.atan2(y), x.logaddexp(y * 99), x.xlogy(y.abs()), x.fmod(y)", x=X, y=Y),
-    eager("x = x.detach(); x.expm1(), x.atan(), x.sinh(), x.atan2(x[:, None]), x.nan_to_num()", x=EDGES),
+    eager(
+        "x = x.detach(); x.expm1(), x.atan(), x.sinh(), x.atan2(x[:, None]), x.nan_to_num()",
+        x=EDGES,
+    ),
     eager("x.trunc(), x.frac(), x.round(decimals=1), x.clamp_min(0), x.clamp_max(0), +x", x=X),
     eager("(n - 9).div(4, rounding_mode='trunc'), (n - 9).fmod(4), n.exp2()", n=integers(20, 9)),
     Case("n << 2, n >> 1, 1 << n, n.bitwise_left_shift(n), (-n).bitwise_right_shift(n)", n=INDEX),
-    Case("x.roll(1), x.roll((1, -5), (0, 1)), x.diag(1), x[0].diag(), x.diag_embed(), x.trace()", x=X),
+    Case(
+        "x.roll(1), x.roll((1, -5), (0, 1)), x.diag(1), x[0].diag(), x.diag_embed(), x.trace()",
+        x=X,
+    ),
     eager("x.movedim(0, 2), x.moveaxis((0, 1), (1, 0)), x.swapaxes(0, 1), x.mT.ravel()", x=CUBE),
     eager("x.broadcast_to((2, 3, 4)), x.tile(2), x.rot90(), x.diff(), x.tensor_split(3, 1)", x=X),
     eager("torch.meshgrid(x[0], x[:, 0], indexing='xy'), torch.broadcast_tensors(x, x[0])", x=X),
     eager("torch.vstack([x, x[0]]), torch.hstack([x, x]), torch.column_stack([x, x[:, 0]])", x=X),
     eager("x.masked_select(x > 0), x.take(i), x.take_along_dim(i[None], 1)", x=X, i=INDEX),
-    Case("x.index_add(0, i, x[:2]), x.index_copy(0, i, x[:2]), x.index_fill(1, i, 7)", x=X, i=INDEX),
-    eager("x.median(), x.median(1), x.kthvalue(2), (x > 0).argwhere(), x.relu().count_nonzero()", x=X),
+    Case(
+        "x.index_add(0, i, x[:2]), x.index_copy(0, i, x[:2]), x.index_fill(1, i, 7)",
+        x=X, i=INDEX,
+    ),
+    eager(
+        "x.median(), x.median(1), x.kthvalue(2), (x > 0).argwhere(), x.relu().count_nonzero()",
+        x=X,
+    ),
     eager("n.unique(True, True, True), n.unique(dim=0), n[0].bincount()", n=integers(2, 6, 2)),
-    eager("torch.searchsorted(x[0].sort()[0], x), torch.bucketize(x, x[0].sort()[0], right=True)", x=X),
+    eager(
+        "torch.searchsorted(x[0].sort()[0], x), torch.bucketize(x, x[0].sort()[0], right=True)",
+        x=X,
+    ),
     eager("x.repeat_interleave(torch.tensor([2, 0, 1]), 0), x[0, 0].sort(), x[0, 0].prod(0)", x=X),
     eager("torch.var_mean(x, 1), torch.std_mean(x), x.norm(0), x.norm(-1, 1), x.dist(y)", x=X, y=Y),
     eager("torch.linalg.norm(x), torch.linalg.norm(x, 1), torch.linalg.vector_norm(x, 3, 0)", x=X),
@@ -47,11 +62,13 @@ CASES = [
     eager("a = np.arange(4, dtype='float32'); x = x.detach(); x + a, x * a, x - np.ones(4)", x=X),
     eager(
         "x.type(), x.type('torch.LongTensor'), x.new([1, 2]), x.new(2, 0), x.nelement(), "
-        "x.ndimension(), x.is_sparse, x.is_mps, x.is_xpu, x.is_meta, isinstance(x, torch.FloatTensor)",
+        "x.ndimension(), x.is_sparse, x.is_mps, x.is_xpu, x.is_meta, isinstance(x, "
+        "torch.FloatTensor)",
         x=X,
     ),
     eager(
-        "torch.DoubleTensor([1]), torch.IntTensor([1]), torch.BoolTensor([1]), torch.ByteTensor([1]), "
+        "torch.DoubleTensor([1]), torch.IntTensor([1]), torch.BoolTensor([1]), "
+        "torch.ByteTensor([1]), "
         "torch.logspace(0, 2, 3), torch.e, torch.get_default_dtype() == torch.float32"
     ),
     eager(

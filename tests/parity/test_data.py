@@ -14,7 +14,8 @@ def eager(source, **inputs):
 
 
 def trained(optimiser, jit=False):
-    closure = "def f():\n    m.o.zero_grad(); y = m(x.detach()).sub(1).pow(2).mean(); y.backward(); return y\n"
+    loss = "y = m(x.detach()).sub(1).pow(2).mean()"
+    closure = f"def f():\n    m.o.zero_grad(); {loss}; y.backward(); return y\n"
     make = f"m = nn.Linear(4, 2).double(); m.o = {optimiser}; m"
     return layer(make, f"{closure}m.o.step(f); m.o.step(f); m(x)", x=np.float64(X), jit=jit)
 
@@ -30,7 +31,8 @@ STREAM = """
 class Stream(torch.utils.data.IterableDataset):
     def __iter__(self):
         return iter([np.ones(2) * n for n in range(5)])
-[list(torch.utils.data.DataLoader(Stream(), n)) for n in (2, None)], torch.utils.data.get_worker_info()
+batches = [list(torch.utils.data.DataLoader(Stream(), n)) for n in (2, None)]
+batches, torch.utils.data.get_worker_info()
 """
 CASES = [
     trained("optim.Adagrad(m.parameters(), 0.1, 0.5)"),
@@ -63,7 +65,8 @@ CASES = [
         x=X,
     ),
     eager(
-        "d, q = torch.distributions.Categorical(x.abs()), torch.distributions.Categorical(logits=x); "
+        "d, q = torch.distributions.Categorical(x.abs()), "
+        "torch.distributions.Categorical(logits=x); "
         "i = torch.tensor([[3, 0, 1]] * 2); d.log_prob(i), q.log_prob(i), d.entropy(), q.probs, "
         "torch.distributions.kl_divergence(d, q), tuple(d.sample((2,)).shape), q.sample() < 4",
         x=X,

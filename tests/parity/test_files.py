@@ -36,7 +36,8 @@ def test_a_checkpoint_of_pytorch_s_opens_whole(is_zip):
     model(torch.randn(4, 2)).square().sum().backward()
     optimiser.step()
     state = {
-        "model": model.state_dict(), "optimiser": optimiser.state_dict(), "tied": [whole, whole.T[1:]],
+        "model": model.state_dict(), "optimiser": optimiser.state_dict(),
+        "tied": [whole, whole.T[1:]],
         "kinds": (whole.bfloat16(), whole > 3, whole.byte(), torch.zeros(0, 2), model[0].bias),
         "plain": [1, "é", None, b"ab", {2}, np.float64(0.5), np.arange(6).reshape(2, 3).T],
         "theirs": [torch.float16, whole.shape, whole.device], "options": argparse.Namespace(lr=0.1),

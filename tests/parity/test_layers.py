@@ -41,10 +41,16 @@ CASES = [
     eager("[F.pad(x, (2, 1, -1, 2), m) for m in ('reflect', 'replicate', 'circular')]", x=IMAGE),
     eager("nn.ReflectionPad1d(2)(x), nn.ReplicationPad1d(1)(x), nn.CircularPad1d(1)(x)", x=LINE),
     eager("nn.ReflectionPad2d(1)(x), nn.ReplicationPad2d(1)(x), nn.CircularPad2d(1)(x)", x=LINE),
-    eager("nn.ZeroPad2d((1, 0, 0, 2))(x), nn.ConstantPad2d(1, 3)(x), nn.ConstantPad1d(1, 2)(x)", x=LINE),
+    eager(
+        "nn.ZeroPad2d((1, 0, 0, 2))(x), nn.ConstantPad2d(1, 3)(x), nn.ConstantPad1d(1, 2)(x)",
+        x=LINE,
+    ),
     Case("nn.MaxPool2d(2, ceil_mode=True)(x), nn.MaxPool2d(2, 1, 1, 2, True)(x)", x=IMAGE),
     eager("nn.AvgPool2d(3, 2, 1, True)(x), F.avg_pool2d(x, 2, 2, 1, True, False)", x=IMAGE),
-    eager("nn.AdaptiveMaxPool2d((3, None))(x), F.adaptive_max_pool2d(x, 1), F.unfold(x, 2)", x=IMAGE),
+    eager(
+        "nn.AdaptiveMaxPool2d((3, None))(x), F.adaptive_max_pool2d(x, 1), F.unfold(x, 2)",
+        x=IMAGE,
+    ),
     eager("nn.AdaptiveMaxPool1d(2)(x), F.adaptive_max_pool1d(x, 3)", x=LINE),
     Case("nn.Upsample(scale_factor=2)(x), F.interpolate(x, (5, 7), mode='bilinear')", x=IMAGE),
     eager(
@@ -58,17 +64,24 @@ CASES = [
     layer("nn.RMSNorm(3)", x=IMAGE),
     layer("nn.InstanceNorm2d(4, affine=True, track_running_stats=True)", x=IMAGE, jit=False),
     layer("nn.BatchNorm3d(2)", x=VOLUME, jit=False),
-    eager("nn.InstanceNorm1d(2)(x), F.instance_norm(x), F.group_norm(x, 1), F.rms_norm(x, [5])", x=LINE),
+    eager(
+        "nn.InstanceNorm1d(2)(x), F.instance_norm(x), F.group_norm(x, 1), F.rms_norm(x, [5])",
+        x=LINE,
+    ),
     eager("F.normalize(x), F.cosine_similarity(x, y), nn.CosineSimilarity(0)(x, y)", x=X, y=Y),
     eager("F.pairwise_distance(x, y), F.triplet_margin_loss(x, y, -y)", x=X, y=Y),
     eager("F.huber_loss(x, y, delta=0.5), nn.HuberLoss()(x, y)", x=X, y=Y),
-    eager("F.kl_div(x, y.abs(), reduction='sum'), nn.KLDivLoss(reduction='batchmean')(x, y.abs())", x=X, y=Y),
+    eager(
+        "F.kl_div(x, y.abs(), reduction='sum'), nn.KLDivLoss(reduction='batchmean')(x, y.abs())",
+        x=X, y=Y,
+    ),
     eager("F.mse_loss(x, y, size_average=False), nn.L1Loss(reduce=False)(x, y)", x=X, y=Y),
     layer("nn.LSTM(2, 2, 2, bidirectional=True)", PACKED, x=STEPS, jit=False),
     layer("nn.GRU(2, 3)", PACKED, x=STEPS, jit=False),
     eager(
         "p = torch.nn.utils.rnn.pack_padded_sequence(x, [3, 2, 2, 1]); p.data, "
-        "isinstance(p, torch.nn.utils.rnn.PackedSequence), torch.nn.utils.rnn.pad_sequence([x[0], x[1, :1]])",
+        "isinstance(p, torch.nn.utils.rnn.PackedSequence), "
+        "torch.nn.utils.rnn.pad_sequence([x[0], x[1, :1]])",
         x=STEPS,
     ),
     layer("nn.utils.weight_norm(nn.Conv1d(2, 3, 2))", x=LINE, jit=False),
@@ -84,6 +97,7 @@ CASES = [
         "nn.utils.vector_to_parameters(v * 2, m.parameters()); n, v",
         x=X, jit=False,
     ),
+    eager("F.scaled_dot_product_attention(x, x[:, :2], x[:, 2:], enable_gqa=True)", x=IMAGE),
     eager("nn.init.eye_(torch.ones(2, 3))"),
 ]  # fmt: skip
 WITHOUT_CASE = {

@@ -85,9 +85,9 @@ def test_the_script_has_its_own_arguments_neighbours_and_exit_status(run, tmp_pa
 @pytest.mark.parametrize(
     ("source", "named"),
     [
-        ("import torch.distributed", "torch.distributed is not supported"),
+        ("import torch.multiprocessing as mp; mp.spawn", "run --ranks"),
         ("import torch.testing", "torch.testing is not supported"),
-        ("import torchvision.models", "torchvision.models is not supported"),
+        ("from torchvision.models import vgg11", "cannot import name"),
         ("from torchvision import datasets; datasets.MNIST('.')", "download=True"),
         ("import torch; torch.ones(", "SyntaxError"),
     ],

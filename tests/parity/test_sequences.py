@@ -164,7 +164,6 @@ UNSUPPORTED = {
     "nn.LSTM(4, 4, proj_size=2)": "proj_size",
     "nn.MultiheadAttention(4, 2, kdim=3)": "kdim",
     "nn.Transformer(4, 2, custom_encoder=m)": "custom_encoder",
-    "F.scaled_dot_product_attention(x, x, x, enable_gqa=True)": "enable_gqa",
 }
 ERRORS = AssertionError, IndexError, RuntimeError, TypeError, ValueError
 

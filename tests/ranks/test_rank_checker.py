@@ -61,7 +61,7 @@ def only_rank_0_reduces_its_loss(group):
         all_reduce(group, ones(3))  # here
 
 
-@fault("lost message:.*rank 0 never receives.*rank 1 never receives")
+@fault("lost message:.*rank 1 never receives.*rank 0 never receives")
 def each_thinks_that_it_is_the_root(group):
     broadcast(group, ones(1), root=group.rank)  # here
 

@@ -2,7 +2,9 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,12 @@ from module2_tensors.given.tensor import Tensor
 from module2_tensors.layout import contiguous
 
 
+def _carry(method: Callable[..., None], turn: np.ndarray, *arguments: Any) -> None:
+    """An empty tensor is still a message, but a kernel is not given one."""
+    *arrays, other, label = arguments
+    method(arrays[0] if arrays else turn[:0], other, label)
+
+
 class Wire(ABC):
     """One rank's connection to all the others. A message's `label` must be the receiver's too."""
 
@@ -20,10 +28,8 @@ class Wire(ABC):
         self.rank, self.size = rank, size
         # Every message writes to this, so `jit` can neither drop one nor change their order.
         self.turn = compute.upload(np.zeros(1, np.float32), "cpu")
-        self.sending = Opaque("send", keeps=True, cpu=lambda _, *message: self.send(*message))
-        self.receiving = Opaque(
-            "receive", keeps=True, cpu=lambda _, *message: self.receive(*message)
-        )
+        self.sending = Opaque("send", keeps=True, cpu=partial(_carry, self.send))
+        self.receiving = Opaque("receive", keeps=True, cpu=partial(_carry, self.receive))
 
     @abstractmethod
     def send(self, values: np.ndarray, to: int, label: str) -> None: ...
@@ -71,17 +77,14 @@ class Group(replay.Declaring):
 
     def send(self, x: Tensor, to: int) -> None:
         """Send a copy of a tensor's values, and go on without waiting. No history goes with it."""
-        address = self._address("send to", to, x)
-        launch(self.wire.sending, *address, writes=[self.wire.turn], reads=[x.data.cpu()])
+        address, values = self._address("send to", to, x), [x.data.cpu()] if x.numel() else []
+        launch(self.wire.sending, *address, writes=[self.wire.turn], reads=values)
 
     def receive(self, into: Tensor, source: int) -> Tensor:
         """Wait for a rank's next message, store it in a tensor of its shape, and return that."""
         address, wire = self._address("receive from", source, into), self.wire
-        if not into.numel():  # There is nothing to write, but it is still a message.
-            launch(wire.receiving, *address, writes=[wire.turn], reads=[into.data.cpu()])
-            return into
         here = into.data.cpu()
-        launch(wire.receiving, *address, writes=[wire.turn, here])
+        launch(wire.receiving, *address, writes=[wire.turn, here] if here.numel() else [wire.turn])
         if into.device != "cpu":
             into.data.copy_(here)
         return into

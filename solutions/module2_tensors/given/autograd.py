@@ -39,7 +39,7 @@ class Leaf:
     def __call__(self, share: Share) -> tuple[()]:
         if (x := self.tensor()) is not None and x.requires_grad:
             if tape := compute.taping.tape:
-                tape.outside(lambda grad: [hooks.add_to_grad(x, grad)], share.whole())
+                tape.outside(partial(hooks.add_to_grad, x), share.whole())
             else:
                 recording.accumulate(x, share.whole())
             if self.afterwards and grad_mode.afterwards is not None:
@@ -115,7 +115,8 @@ def _send_back(
     tape = import_module("module2_tensors.given.tape").Tape() if create_graph else None
 
     before = grad_mode.enabled, grad_mode.retain_graph, grad_mode.afterwards
-    is_retained, afterwards = create_graph if retain_graph is None else retain_graph, {}
+    is_retained = create_graph if retain_graph is None else retain_graph
+    afterwards: dict[Callable[[], None], None] = {}
     grad_mode.enabled, grad_mode.retain_graph = False, bool(is_retained)
     grad_mode.afterwards = afterwards if before[2] is None else before[2]
     try:

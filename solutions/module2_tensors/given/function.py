@@ -87,21 +87,22 @@ class Function:
     """
 
     @classmethod
-    def apply(cls: Any, *args: Any) -> Any:
+    def apply(cls, *args: Any) -> Any:
+        own: Any = cls  # A subclass has the methods.
         inputs = [x for x in args if isinstance(x, Tensor)]
         needs = tuple(isinstance(x, Tensor) and x.requires_grad for x in args)
         ctx = Context(needs_input_grad=needs, saved_tensors=())
         with recording.no_grad():
             if hasattr(cls, "setup_context"):
-                cls.setup_context(ctx, args, result := cls.forward(*args))
+                own.setup_context(ctx, args, result := own.forward(*args))
             else:
-                result = cls.forward(ctx, *args)
+                result = own.forward(ctx, *args)
         if not recording.is_recorded(inputs):
             return result
         outputs = list(result) if isinstance(result, tuple) else [result]
         kinds = [(y.layout, 0, y.dtype, y.device) if isinstance(y, Tensor) else () for y in outputs]
 
-        saved = ctx.saved_tensors
+        saved: Any = ctx.saved_tensors
         numbers = {id(x): n for n, y in enumerate(outputs) for x in saved if x is y}
         numbers = {key: n for key, n in numbers.items() if key not in map(id, inputs)}
 
@@ -122,7 +123,7 @@ class Function:
                 grad.clone() if grad is not None else compute.full(*kind) if kind else None
                 for grad, kind in zip(grads_out, kinds, strict=True)
             ]
-            grads = cls.backward(ctx, *given)
+            grads = own.backward(ctx, *given)
             grads = grads if isinstance(grads, tuple) else (grads,)
             if len(grads) < len(args) or any(grad is not None for grad in grads[len(args) :]):
                 raise RuntimeError(f"{cls.__name__}: {len(grads)} gradients for {len(args)} inputs")

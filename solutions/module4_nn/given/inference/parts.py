@@ -72,7 +72,7 @@ class Parts(Protocol):
 
 
 class RandomParts:
-    def matrix(self, name: str, inputs: int, outputs: int) -> Module:
+    def matrix(self, name: str, inputs: int, outputs: int) -> Any:
         return Dense(fan_in_uniform((outputs, inputs), inputs))
 
     def gain(self, name: str, width: int) -> Parameter:
