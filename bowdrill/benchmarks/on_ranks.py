@@ -18,6 +18,7 @@ WIDTH, HEADS, DEPTH = 768, 12, 2  # GPT-2's blocks.
 EXAMPLES, LENGTH = 4, 512  # For each rank.
 MEGABYTES = 64
 
+UNKNOWN = {"first_call_seconds": None, "peak_bytes": None}
 Way = Callable[[], object]
 
 
@@ -38,15 +39,8 @@ def _race(name: str, peer: str, ways: tuple[Way, Way], rounds: int) -> dict[str,
             found.append(time.perf_counter() - began)
     row: dict[str, Any] = {"name": name, "peer": peer}
     for prefix, found in zip(("", "peer_"), times):
-        middle = statistics.median(found)
-        spread = (max(found) - min(found)) / 2 / middle
-        facts = {
-            "seconds": middle,
-            "spread": spread,
-            "first_call_seconds": None,
-            "peak_bytes": None,
-        }
-        row |= {prefix + field: value for field, value in facts.items()}
+        facts = {"seconds": statistics.median(found), "spread": (min(found), max(found))}
+        row |= {prefix + field: value for field, value in (facts | UNKNOWN).items()}
     return row
 
 
