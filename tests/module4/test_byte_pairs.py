@@ -23,6 +23,7 @@ def slowly(tokens, merges):
 @given(st.lists(st.integers(0, 1), max_size=9), PAIRS)
 @example([0, 0, 0], [(0, 0)])
 @example([0, 1, 0], [(1, 0), (0, 1)])
+@example([0, 1, 1], [(1, 1), (0, 2)])
 @example([0, 1, 1, 0], [(1, 1), (0, 1), (2, 0), (0, 2)])
 @example([1, 0, 1, 1], [(1, 1), (0, 1), (1, 0), (0, 2)])
 def test_the_lowest_rank_merges_first_and_the_leftmost_of_those(tokens, pairs):
