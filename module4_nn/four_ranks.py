@@ -52,7 +52,8 @@ def train_wide(group: Group, model: GPT, batches: Batches, make: MakeOptimiser) 
 def train_deep(group: Group, model: GPT, batches: Batches, make: MakeOptimiser) -> list[float]:
     """Along a row, make a pipeline of half the blocks each. Down a column, shard the optimiser.
 
-    Checkpoint every block. A row's examples divide evenly into MICRO_BATCHES. A rank need keep only
-    the weights that it uses up to date. The trap is the table of tokens, which both stages use.
+    The second stage has any odd block. Checkpoint every block. A row's examples divide evenly into
+    MICRO_BATCHES. A rank need keep only the weights that it uses up to date. The trap is the table
+    of tokens, which both stages use.
     """
     raise NotImplementedError("train_deep")

@@ -34,9 +34,7 @@ class Files:
         import huggingface_hub as hub
 
         try:
-            known = hub.try_to_load_from_cache(
-                self.model, name
-            )  # So a second run needs no network.
+            known = hub.try_to_load_from_cache(self.model, name)  # This needs no network.
             if known is not None:
                 return Path(known) if isinstance(known, str) else None
             return Path(hub.hf_hub_download(self.model, name))

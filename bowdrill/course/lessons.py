@@ -20,6 +20,8 @@ MANUAL = (
     "training",
     "cuda",
     "compression",
+    "chat",
+    "ranks",
     "glossary",
 )
 

@@ -9,7 +9,6 @@ from module2_tensors.given.autograd import grad, no_grad
 from module2_tensors.given.creation import rand
 from module2_tensors.given.randomness import default_generator, manual_seed
 from module4_nn.checkpointing import checkpoint, rewound
-from module4_nn.dropout import dropout
 
 X = small_numbers(2, 3) + 0.5
 
@@ -54,11 +53,15 @@ def test_the_weights_get_theirs_whether_or_not_the_input_needs_one(needs_one):
     expect(gradients(checkpoint), gradients(call), "the gradients of the weight and the bias")
 
 
+def dropout(x):
+    return x * (rand(x.shape) > 0.25)
+
+
 def test_dropout_drops_the_same_elements_twice():
     def results(how):
         manual_seed(0)
         x = tensor_of(np.ones(12), requires_grad=True)
-        out = how(lambda y: dropout(y, 0.5, True), how(lambda y: dropout(y, 0.25, True), x))
+        out = how(dropout, how(dropout, x))
         out.sum().backward()
         return {"result": out, "gradient": x.grad, "draws": default_generator.draws}
 

@@ -6,9 +6,11 @@ import pytest
 from bowdrill import rankcheck
 from bowdrill.datasets import characters
 from bowdrill.testing.ranks import expect_of_each
-from bowdrill.testing.tensors import tensor_of
+from bowdrill.testing.sequences import gpt_loss
+from bowdrill.testing.tensors import numeric_gradient, tensor_of
 from module2_tensors.given.randomness import manual_seed
 from module4_nn.four_ranks import grid, mean_loss, train_deep, train_wide
+from module4_nn.given.layers.activations import Sigmoid
 from module4_nn.given.optim.algorithms import SGD, Adam
 from module4_nn.transformer import GPT
 
@@ -22,9 +24,9 @@ def batches():
     return [(tensor_of(rows[:, :-1]), tensor_of(rows[:, 1:])) for rows in [*tokens, *tokens]]
 
 
-def model_for(rank):
+def model_for(rank, depth=2):
     manual_seed(rank)
-    return GPT(len(LETTERS) + 1, context=3, width=4, heads=2, depth=2)
+    return GPT(len(LETTERS) + 1, context=3, width=4, heads=2, depth=depth)
 
 
 @cache
@@ -58,6 +60,31 @@ def test_the_grid_has_rows_of_two():
     outcome = rankcheck.run(lambda group: [part.members for part in grid(group)], 6)
     wanted = [[(row, row + 1), (n, n + 2, n + 4)] for row in (0, 2, 4) for n in (0, 1)]
     expect_of_each(outcome, wanted.__getitem__, "the ranks of its row and its column")
+
+
+@pytest.mark.parametrize("train", [train_wide, train_deep])
+def test_a_step_is_the_one_that_numpy_and_finite_differences_take(train):
+    """A fault underneath would be one process's too, so that is not the only judge."""
+    texts = np.array([[2, 0, 3, 1], [1, 4, 4, 0]] * 2)
+    batch = tensor_of(texts[[0, 2, 1, 3], :-1]), tensor_of(texts[[0, 2, 1, 3], 1:])
+    named = {name: p.detach().numpy() for name, p in model_for(0, depth=1).named_parameters()}
+    before = [array.astype(float) for array in named.values()]
+    assert named["blocks.0.feed.0.weight"].std(), "weights must start random"
+
+    def loss(*arrays):
+        weights = dict(zip(named, arrays))
+        return np.mean(
+            [gpt_loss(text, weights, lambda x: 1 / (1 + np.exp(-x))) for text in texts[:2]]
+        )
+
+    def program(group):
+        model = model_for(group.rank, depth=1)
+        model.blocks[0].feed[1] = Sigmoid()
+        return train(group, model, [batch, batch], MAKERS["sgd"])
+
+    after = [x - 0.2 * numeric_gradient(loss, before, n) for n, x in enumerate(before)]
+    wanted = [loss(*before), loss(*after)]
+    expect_of_each(rankcheck.run(program, 4), lambda _: wanted, "the losses", rtol=1e-4)
 
 
 @pytest.mark.parametrize("kind", MAKERS)

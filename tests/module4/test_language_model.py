@@ -6,6 +6,7 @@ from bowdrill.datasets import characters
 from bowdrill.testing import expect
 from bowdrill.testing.factors import array_of
 from bowdrill.testing.operators import forbid
+from bowdrill.testing.sequences import gpt_loss, surprises
 from bowdrill.testing.tensors import expect_gradients, numeric_gradient, tensor_of
 from module2_tensors.given import randomness
 from module2_tensors.given.devices import use_backend
@@ -26,30 +27,6 @@ def test_targets_are_one_token_later_and_every_place_is_used():
     expect(np.unique(inputs.numpy()[:, 0]), [10, 11, 12], "these are the first tokens that fit")
 
 
-def surprises(logits, answers):
-    return np.logaddexp.reduce(logits, 1) - logits[range(len(answers)), answers]
-
-
-def loss_by_numpy(text, weights):
-    """The loss of a GPT with one block and two heads, on a text that just fills its context."""
-
-    def linear(name, x):
-        return x @ weights[f"blocks.0.{name}.weight"].T + weights[f"blocks.0.{name}.bias"]
-
-    def norm(name, x):
-        x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
-        return x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
-
-    x = weights["tokens.weight"][text[:-1]] + weights["positions.weight"]
-    parts = linear("attention.project", norm("blocks.0.attention_norm", x))
-    query, key, value = parts.reshape(len(x), 3, 2, -1).transpose(1, 2, 0, 3)
-    odds = np.tril(np.exp(query @ key.swapaxes(1, 2) / np.sqrt(key.shape[2])))
-    x = x + linear("attention.combine", np.hstack(odds / odds.sum(2, keepdims=True) @ value))
-    wide = linear("feed.0", norm("blocks.0.feed_norm", x))
-    x = x + linear("feed.2", wide * (1 + np.tanh(0.7978846 * (wide + 0.044715 * wide**3))) / 2)
-    return surprises(norm("norm", x) @ weights["tokens.weight"].T, text[1:]).mean()
-
-
 def test_your_parts_together_take_a_right_step_on_a_tiny_model():
     """A fault underneath shows here in a moment, and not as a poor score after a long wait."""
     text = np.array([2, 0, 3, 1])
@@ -61,7 +38,7 @@ def test_your_parts_together_take_a_right_step_on_a_tiny_model():
         assert model.blocks[0].feed[0].weight.detach().numpy().std(), "weights must start random"
 
         def loss(*arrays):
-            return loss_by_numpy(text, dict(zip(named, arrays)))
+            return gpt_loss(text, dict(zip(named, arrays)))
 
         inputs, targets = examples(tensor_of(text), 3, 2, Random(0))
         found = cross_entropy(model(inputs).flatten(0, 1), targets.flatten()).mean()

@@ -54,7 +54,7 @@ class Adam(Optimizer):
         )
 
     def _kept(self, group: Group) -> list[str]:
-        return [*self._memories, *["max_exp_avg_sq"] * bool(group["amsgrad"])]
+        return [*self._memories, *["max_exp_avg_sq"] * bool(group.get("amsgrad"))]
 
     def _numbers(self, group: Group, step: int) -> dict[str, float]:
         rate1, rate2 = 1 - group["betas"][0], 1 - group["betas"][1]
@@ -63,7 +63,7 @@ class Adam(Optimizer):
 
     def _update(self, p: Tensor, grad: Tensor, group: Group, numbers: Numbers) -> None:
         mean, square = self.state[p]["exp_avg"], self.state[p]["exp_avg_sq"]
-        if not group["amsgrad"]:
+        if not group.get("amsgrad"):
             adam_update(p, grad, mean, square, **numbers)
             return
         largest = self.state[p]["max_exp_avg_sq"]
