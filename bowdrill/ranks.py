@@ -1,6 +1,5 @@
 """`run --ranks`: starts the processes through `mpiexec`, and makes each of them a rank."""
 
-import importlib
 import importlib.util
 import os
 import shutil
@@ -14,15 +13,16 @@ from typing import Any
 
 import psutil
 
-from bowdrill import paths
+from bowdrill import console
 from bowdrill.errors import UsageError
 
 GRACE = 0.2  # Seconds in which `mpiexec` can pass on a rank's last words.
 
 
 def _lacking(what: str) -> UsageError:
-    install = f'"{sys.executable}" -m pip install --editable "{paths.PROJECT}[mpi]"'
-    return UsageError(f"Several ranks need {what}. Install the extra `mpi`:\n{install}")
+    packages = "mpi4py", "impi-rt" if os.name == "nt" else "mpich"
+    install = console.quote(sys.executable, "-m", "pip", "install", *packages)
+    return UsageError(f"Several ranks need {what}. To install the extra `mpi`: {install}")
 
 
 def command(ranks: int, words: Sequence[str]) -> list[str]:
@@ -64,23 +64,22 @@ def _cores() -> int:
 
 def _join() -> Any:
     """Return this process's wire, having set what `torchrun` would."""
-    try:
-        mpi = importlib.import_module("module4_nn.given.distributed.mpi")
-    except (ImportError, RuntimeError) as error:
-        raise _lacking(f"MPI ({str(error).splitlines()[0]})") from None
     from module2_tensors.given.tensor import stand_ins
     from module3_fast.given.drivers import cuda
-    from module4_nn.given.distributed import world
+    from module4_nn.given.distributed import mpi, world
 
-    wire = world.state.wire = mpi.Mpi()
+    try:
+        wire = world.state.wire = mpi.Mpi()
+    except (ImportError, RuntimeError) as error:
+        raise _lacking(f"MPI ({str(error).splitlines()[0]})") from None
     if wire.size != int(os.environ.get("BOWDRILL_RANKS", wire.size)):
         raise UsageError("mpiexec and mpi4py belong to different MPIs. Install the extra `mpi`.")
-    here = wire.channel.Split_type(mpi.MPI.COMM_TYPE_SHARED)
-    hosts = list(dict.fromkeys(wire.channel.allgather(mpi.MPI.Get_processor_name())))
+    here = wire.channel.Split_type(wire.library.COMM_TYPE_SHARED)
+    hosts = list(dict.fromkeys(wire.channel.allgather(wire.library.Get_processor_name())))
     facts = {"RANK": wire.rank, "WORLD_SIZE": wire.size, "LOCAL_RANK": here.rank}
     facts |= {
         "LOCAL_WORLD_SIZE": here.size,
-        "GROUP_RANK": hosts.index(mpi.MPI.Get_processor_name()),
+        "GROUP_RANK": hosts.index(wire.library.Get_processor_name()),
     }
     os.environ.update({name: str(value) for name, value in facts.items()})
     os.environ.setdefault("MASTER_ADDR", hosts[0])

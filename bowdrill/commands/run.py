@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 
 from bowdrill.console import command
-from bowdrill.course import tree
+from bowdrill.course import manifest, tree
 from bowdrill.errors import UsageError
 from bowdrill.lessons.unfinished import awaited
 from bowdrill.recipes.support.runs import count
@@ -34,6 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     prepare(arguments, says_so=not arguments.mpi)
     if not (arguments.ranks or arguments.mpi):
         return execute(arguments)
+    if not manifest.is_released(4):
+        raise manifest.not_released(4)
     from bowdrill import ranks
 
     if arguments.mpi:

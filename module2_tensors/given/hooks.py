@@ -14,7 +14,7 @@ from module1_autodiff.given.graph import Edge, Node
 from module1_autodiff.topological_order import topological_order
 from module2_tensors import recording
 from module2_tensors.given import compute, geometry, replay
-from module2_tensors.given.history import Share
+from module2_tensors.given.history import Share, grad_mode
 from module2_tensors.given.tensor import Tensor, Trail
 from module2_tensors.layout import Layout
 from module2_tensors.view_gradients import same_view_of
@@ -143,12 +143,15 @@ def _places(edge: Edge, trail: Trail | None) -> Iterator[tuple[Place, list[Hook]
 
 def with_stops(root: Node, wanted: dict[Place, list[Hook]] | None) -> Node | None:
     """Copy a graph, with its stops. If some are `wanted`, copy only what leads to one of those."""
+    is_nested = grad_mode.afterwards is not None
     copies, stops = dict[Node, Node](), dict[Place, Edge]()
 
     def way_to(edge: Edge, trail: Trail | None) -> Edge | None:
         onward = Edge(copies[edge.node], edge.output) if edge.node in copies else None
         for place, hooks in _places(edge, trail):
             asked = wanted.get(place, []) if wanted else []
+            if asked and is_nested:  # As in a checkpoint. The outer pass will come to these hooks.
+                hooks = []
             if asked or (hooks and onward):
                 if hooks:
                     replay.refuse("passes a gradient through a hook")
@@ -157,7 +160,8 @@ def with_stops(root: Node, wanted: dict[Place, list[Hook]] | None) -> Node | Non
         return onward
 
     for node in reversed(topological_order(root)):
-        trails = [route[-1] for route in getattr(node.backward, "routes", ())]
+        routes = getattr(node.backward, "routes", None)
+        trails = [route[-1] for route in routes] if routes else [None] * len(node.inputs)
         inputs = [edge and way_to(edge, trail) for edge, trail in zip(node.inputs, trails)]
         if wanted is None or any(inputs):
             copies[node] = Node(node.name, inputs, node.backward, node.outputs)

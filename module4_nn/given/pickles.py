@@ -28,15 +28,33 @@ def is_pytorchs(data: bytes) -> bool:
     return data.startswith((b"PK\3\4", OLD_MAGIC))
 
 
-def _tensor(
-    storage: Storage, offset: int, shape: Any, strides: Any, moves: bool, *_: Any
-) -> Tensor:
-    layout = Layout(tuple(shape), tuple(strides), offset)
-    numbers = (offset, *shape, *strides)
+class _Sealed:
+    """Holds a storage or a tensor out of reach, since a pickle can set any object's attributes."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __setstate__(self, state: object) -> None:
+        raise ValueError("it would change a tensor's attributes")
+
+
+def _opened(sealed: Any, kind: type) -> Any:
+    if not (isinstance(sealed, _Sealed) and isinstance(sealed.value, kind)):
+        raise ValueError(f"it has something else in the place of a {kind.__name__}")
+    return sealed.value
+
+
+def _tensor(sealed: Any, offset: int, shape: Any, strides: Any, moves: bool, *_: Any) -> _Sealed:
+    storage, layout = _opened(sealed, Storage), Layout(tuple(shape), tuple(strides), offset)
+    numbers = (offset, *layout.shape, *layout.strides)
     is_regular = len(shape) == len(strides) and all(type(n) is int and n >= 0 for n in numbers)
     if not is_regular or (layout.size and offset + geometry.span(layout) > storage.buffer.size):
         raise ValueError("a tensor lies outside its storage")
-    return Tensor(storage, layout).requires_grad_(bool(moves))
+    return _Sealed(Tensor(storage, layout).requires_grad_(bool(moves)))
+
+
+def _parameter(sealed: Any, moves: bool, *_: Any) -> _Sealed:
+    return _Sealed(Parameter(_opened(sealed, Tensor), bool(moves)))
 
 
 class _Kind:
@@ -70,7 +88,7 @@ def _allowed() -> dict[str, Any]:
         "builtins.set": set,
         "_codecs.encode": lambda text, _: codecs.encode(text, "latin1"),
         "torch._utils._rebuild_tensor_v2": _tensor,
-        "torch._utils._rebuild_parameter": lambda data, moves, _: Parameter(data, moves),
+        "torch._utils._rebuild_parameter": _parameter,
         "torch.Size": Size,
         "torch.device": lambda name, *_: Device(name),
         "numpy.dtype": _Kind,
@@ -95,8 +113,10 @@ class _Named(str):
 
 def _finished(value: Any) -> Any:
     """Replace the stand-ins that are left."""
-    if isinstance(value, _Array | _Named):
-        return value.value if isinstance(value, _Array) else DType(str(value))
+    if isinstance(value, _Array | _Sealed):
+        return value.value
+    if isinstance(value, _Named):
+        return DType(str(value))
     if isinstance(value, Namespace):
         return Namespace(**_finished(vars(value)))
     if isinstance(value, dict):
@@ -118,11 +138,11 @@ class Reader(pickle.Unpickler):
             raise ValueError(f"it would run {module}.{name}. {advice}")
         return self.allowed[f"{module}.{name}"]
 
-    def persistent_load(self, name: Any) -> Storage:
+    def persistent_load(self, name: Any) -> _Sealed:
         _, kind, key, _, size, *_ = name
         if key not in self.storages and self.fill:
             self.storages[key] = compute.upload(self.fill(key, DType(kind), size), "cpu").storage
-        return self.storages[key]
+        return _Sealed(self.storages[key])
 
     def load(self) -> Any:
         return _finished(super().load())

@@ -105,6 +105,8 @@ def test_a_step_of_teaching_follows_the_gradient_of_the_targets_that_count(backe
         found = teach(model, SGD(model.parameters(), 1.0), tensor_of(inputs), tensor_of(targets))
     expect(found, loss(parts.weights), "the loss", rtol=1e-4)
     assert not found.requires_grad, "the loss must have no history"
+    names = [path.removesuffix(".weight") for path, _ in model.named_parameters()]
+    expect(sorted(names), sorted(parts.weights), "the model's parameters")
     for path, parameter in model.named_parameters():
         name = path.removesuffix(".weight")
         slopes = np.reshape(

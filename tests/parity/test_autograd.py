@@ -87,6 +87,7 @@ seen, m(x).detach()
 CHECKPOINT = """
 from importlib import import_module
 import_module(torch.__name__ + '.utils.checkpoint')
+handle = m[0].weight.register_hook(lambda g: g * 3)
 def both(a, scale, b):
     return m(a) * scale, b.argmax(), (a * b).sum()
 pair = torch.utils.checkpoint.checkpoint(both, x, 2, b=x.sin(), use_reentrant=False)

@@ -64,8 +64,13 @@ def test_nothing_in_one_is_run(tmp_path, is_zip):
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
+    class MovesATensor:
+        def __reduce__(self):
+            return *torch.ones(1).__reduce_ex__(2), {"layout": None}
+
     torch = pytorch()
     for value, words in [
+        (MovesATensor(), "a tensor's attributes"),
         ({"weight": torch.ones(1), "extra": MakesAFolder()}, "would run .*mkdir"),
         (torch.nn.Linear(1, 1), "save a state_dict"),
         (np.array([MakesAFolder()]), "array of object"),

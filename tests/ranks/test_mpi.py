@@ -74,6 +74,24 @@ def test_three_ranks_end_with_one_process_s_weights(tmp_path):
     expect(found, [wanted] * 3, atol=1e-4)
 
 
+def test_a_jitted_step_sends_each_message_once_though_it_checks_what_it_receives(tmp_path):
+    script = """
+table = torch.arange(10.0).view(5, 2)
+
+@torch.jit
+def step(rows):
+    dist.broadcast(rows := rows.clone(), 0)
+    found = nn.functional.embedding(rows, table).sum() * (rank + 1)
+    dist.all_reduce(found)
+    return found
+
+print([step(torch.tensor([n - 9 * rank, 0])).item() for n in range(5)])
+"""
+    done = run(tmp_path, script, "--ranks", "2")
+    assert done.stdout.splitlines() == ["[6.0, 18.0, 30.0, 42.0, 54.0]"] * 2, done.stderr
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize(
     ("fate", "words"),
     [

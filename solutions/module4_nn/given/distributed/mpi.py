@@ -3,10 +3,10 @@
 import math
 import time
 import zlib
+from importlib import import_module
 from typing import Any
 
 import numpy as np
-from mpi4py import MPI
 
 from module4_nn.given.distributed.group import Wire
 
@@ -26,7 +26,8 @@ class Mpi(Wire):
     patience = 30 * 60.0  # Seconds to wait for a message, as in PyTorch.
 
     def __init__(self) -> None:
-        self.channel = MPI.COMM_WORLD.Dup()  # So that a program's own use of MPI never meets ours.
+        self.library = import_module("mpi4py.MPI")  # This is what joins the other processes.
+        self.channel = self.library.COMM_WORLD.Dup()  # So a program's own messages never meet ours.
         self.unfinished: list[tuple[Any, np.ndarray]] = []  # Sends, with the memory that they need.
         super().__init__(self.channel.rank, self.channel.size)
 
@@ -35,10 +36,10 @@ class Mpi(Wire):
         self.unfinished.append((self.channel.Isend(_bytes(copy), to, tag), copy))
 
     def _next_from(self, source: int, patience: float) -> Any:
-        status, began = MPI.Status(), time.monotonic()
+        status, began = self.library.Status(), time.monotonic()
         while True:
             self.unfinished = [send for send in self.unfinished if not send[0].Test()]
-            if self.channel.Iprobe(source, MPI.ANY_TAG, status):
+            if self.channel.Iprobe(source, self.library.ANY_TAG, status):
                 return status
             if (waited := time.monotonic() - began) > patience:
                 advice = "Do all the ranks make the same calls, in the same order?"
@@ -71,4 +72,4 @@ class Mpi(Wire):
             if self._next_from(rank, math.inf).tag != GOODBYE:
                 raise RuntimeError(f"this rank has ended, and never received what rank {rank} sent")
             self.channel.Recv(bytearray(), rank, GOODBYE)
-        MPI.Request.Waitall([request for request, _ in self.unfinished])
+        self.library.Request.Waitall([request for request, _ in self.unfinished])
