@@ -51,7 +51,8 @@ class Tail(io.TextIOBase):
 
 
 def words_for(item: pytest.Item) -> str:
-    return getattr(item, "originalname", item.name).removeprefix("test_").replace("_", " ")
+    name = getattr(item, "originalname", item.name).removeprefix("test_")
+    return name.replace("_s_", "'s_").replace("_", " ")
 
 
 @contextlib.contextmanager

@@ -85,5 +85,6 @@ def _name_missing_task(error: Exception) -> None:
         raise UsageError(
             f"The script needs {function} in {task.file}, which is still to do.\n"
             f"Solve it with: {command('check', task.name)}\n"
+            f"Or borrow it: {command('borrow', task.name)}\n"
             "Or put --reference before the script, to run it on the reference."
         )

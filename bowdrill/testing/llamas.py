@@ -9,7 +9,9 @@ from bowdrill.testing.tensors import tensor_of
 from module4_nn.given.inference.parts import Config, Dense
 from module4_nn.given.module import Parameter
 
-TINY = Config(vocabulary=5, width=4, hidden=3, depth=2, heads=4, groups=2, size=4, base=10.0)
+TINY = Config(
+    vocabulary=5, width=4, hidden=3, depth=2, heads=4, groups=2, size=4, base=10.0, eps=0.05
+)
 
 
 class Drawn:

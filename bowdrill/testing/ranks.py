@@ -38,7 +38,7 @@ def expect_at_most(outcome: Outcome, **limits: float) -> None:
     """Each limit is on one of every rank's `Costs`."""
     __tracebackhide__ = True
     for name, limit in limits.items():
-        for rank, costs in enumerate(outcome.costs):
-            found, words = getattr(costs, name), name.replace("_", " ")
-            fault = f"rank {rank} has {found:,} {words}, and may have {limit:,.0f}"
-            assert found <= limit, f"{fault}\n{outcome}"
+        amounts, words = [getattr(costs, name) for costs in outcome.costs], name.replace("_", " ")
+        most = max(amounts)
+        fault = f"rank {amounts.index(most)} has {most:,} {words}, and may have {limit:,.0f}"
+        assert most <= limit, f"{fault}\n{outcome}"

@@ -26,9 +26,10 @@ class Cache:
     ) -> Tensor:
         """Store a layer's new keys and values (groups, length, size) at `places`, and answer.
 
-        What lies at later places is stale, and must have no effect. `x.scatter_(axis, index, new)`
-        stores in place. The trap is `jit`: it can replay a token only if every place runs the same
-        operations on the same shapes. So never read the value of `places`, even to slice by it.
+        What lies at later places is stale but finite, and must have no effect.
+        `x.scatter_(axis, index, new)` stores in place. The trap is `jit`: it can replay a token
+        only if every place runs the same operations on the same shapes. So never read the value of
+        `places`, even to slice by it.
         """
         # SOLUTION
         index = places.view(1, -1, 1).expand(key.shape)

@@ -16,7 +16,10 @@ from module4_nn.linear import linear
 
 
 def total_of(group: Group, x: Tensor) -> Tensor:
-    """Return the sum over the ranks, in new memory and with no history. `x` has any strides."""
+    """Return the sum over the ranks, in new memory and with no history. `x` has any strides.
+
+    The trap is to return a view, such as `reshape` gives, since `record` has no effect on one.
+    """
     # SOLUTION
     total = x.detach().contiguous().clone()
     all_reduce(group, total.view(-1))

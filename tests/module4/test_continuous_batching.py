@@ -48,7 +48,7 @@ def test_requests_share_steps_and_leave_as_they_finish():
     for _ in range(3):
         server.step()
     wanted = [[(2, 0, 1), (3, 0, 1)], [(1, 3, 1), (4, 0, 1)], [(1, 4, 1)]]
-    assert batches == wanted, "each step's work, as (tokens, start, wanted)"
+    expect(batches, wanted, "each step's work, as (tokens, start, wanted)")
 
 
 def test_a_long_prompt_is_read_in_pieces_and_delays_no_older_request():
@@ -71,8 +71,12 @@ def test_the_youngest_is_evicted_and_goes_to_the_front_of_the_queue():
     first, second, third, fourth = submit(server, (PAGE, 3), (2, 3), (2, 3), (2, 3))
     server.step()
     server.make_room()
-    assert (server.running, list(server.waiting)) == ([first, second], [third, fourth])
-    expect((len(first.table), third.table, third.cached, len(third.answer)), (2, [], 0, 1))
+    number = [first, second, third, fourth].index
+    queues = [list(map(number, queue)) for queue in (server.running, server.waiting)]
+    expect(queues, [[0, 1], [2, 3]], "the requests that run and that wait, counted from 0")
+    expect(len(first.table), 2, "the pages of the oldest")
+    evicted = {"table": third.table, "cached": third.cached, "answered": len(third.answer)}
+    expect(evicted, {"table": [], "cached": 0, "answered": 1}, "what the evicted request has")
 
 
 def test_a_stop_ends_a_request():

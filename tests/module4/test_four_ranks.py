@@ -62,8 +62,19 @@ def test_the_grid_has_rows_of_two():
     expect_of_each(outcome, wanted.__getitem__, "the ranks of its row and its column")
 
 
-@pytest.mark.parametrize("train", [train_wide, train_deep])
-def test_a_step_is_the_one_that_numpy_and_finite_differences_take(train):
+def test_both_ends_of_a_pipeline_keep_the_same_table():
+    def program(group):
+        train_deep(group, model := model_for(0, depth=0), batches()[:1], MAKERS["sgd"])
+        return model.tokens.weight
+
+    outcome = rankcheck.run(program, 4)
+    expect_of_each(outcome, lambda _: outcome.results[0], "the table of tokens, beside rank 0's")
+
+
+@pytest.mark.parametrize(
+    ("train", "kind"), [(train_wide, "sgd"), (train_deep, "sgd"), (train_deep, "adam")]
+)
+def test_a_step_is_the_one_that_numpy_and_finite_differences_take(train, kind):
     """A fault underneath would be one process's too, so that is not the only judge."""
     texts = np.array([[2, 0, 3, 1], [1, 4, 4, 0]] * 2)
     batch = tensor_of(texts[[0, 2, 1, 3], :-1]), tensor_of(texts[[0, 2, 1, 3], 1:])
@@ -80,11 +91,14 @@ def test_a_step_is_the_one_that_numpy_and_finite_differences_take(train):
     def program(group):
         model = model_for(group.rank, depth=1)
         model.blocks[0].feed[1] = Sigmoid()
-        return train(group, model, [batch, batch], MAKERS["sgd"])
+        return train(group, model, [batch, batch], MAKERS[kind])
 
-    after = [x - 0.2 * numeric_gradient(loss, before, n) for n, x in enumerate(before)]
+    slopes = [numeric_gradient(loss, before, n) for n in range(len(before))]
+    steps = [0.2 * x if kind == "sgd" else 0.03 * x / (abs(x) + 1e-4) for x in slopes]
+    after = [x - step for x, step in zip(before, steps)]
     wanted = [loss(*before), loss(*after)]
-    expect_of_each(rankcheck.run(program, 4), lambda _: wanted, "the losses", rtol=1e-4)
+    what = "the losses before and after a step (if only the second is wrong, so is a gradient)"
+    expect_of_each(rankcheck.run(program, 4), lambda _: wanted, what, rtol=1e-4)
 
 
 @pytest.mark.parametrize("kind", MAKERS)
@@ -97,7 +111,8 @@ def test_four_ranks_follow_one_process(train, kind):
 def test_each_rank_has_only_a_share_of_the_weights_and_the_work(train, share):
     outcome, sizes = together(train, "sgd")
     whole = sum(p.numel() for p in model_for(0).parameters())
-    assert max(sizes.values()) <= share * whole, f"of {whole} weights, the optimisers have {sizes}"
+    fault = f"of {whole} weights, the ranks' optimisers have {sizes}"
+    assert max(sizes.values()) <= share * whole, f"{fault}, and each may have {share:.0%}"
     alone.cache_clear()
     work = rankcheck.run(lambda _: alone("sgd"), 1).costs[0].operations
     most = max(costs.operations for costs in outcome.costs)

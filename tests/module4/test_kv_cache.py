@@ -12,6 +12,7 @@ from module4_nn.kv_cache import Cache, Reader
 from module4_nn.modern_block import Llama
 
 TEXTS = st.lists(st.integers(0, 1), min_size=2, max_size=5)
+RUNS = "the calls of `run`, as (tokens, start, count)"
 
 
 def test_new_keys_join_the_old_and_stale_ones_are_not_seen():
@@ -71,7 +72,7 @@ def test_a_reader_runs_only_what_is_new_or_wanted(first, second, count):
     text[:] = second
     assert reader(text, count) == "the logits"
     start = max(n for n in range(len(second) - count + 1) if first[:n] == second[:n])
-    assert calls == [(first, 0, 1), (second[start:], start, count)]
+    expect(calls, [(first, 0, 1), (second[start:], start, count)], RUNS)
 
 
 def test_a_run_that_is_cut_short_is_not_trusted():
@@ -87,4 +88,4 @@ def test_a_run_that_is_cut_short_is_not_trusted():
     with pytest.raises(ZeroDivisionError):
         reader([1, 9, 3])
     reader([1, 2, 3, 4])
-    assert calls[-1] == ([2, 3, 4], 1, 1)
+    expect(calls[-1:], [([2, 3, 4], 1, 1)], RUNS)

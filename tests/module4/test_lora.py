@@ -38,7 +38,8 @@ def test_only_the_changes_of_a_model_are_trained():
     changes = adapt(model, rank=1, alpha=2)
     assert list(changes) == [f"blocks.{n}.{name}" for n in range(2) for name in MATRICES]
     trained = [name for name, x in model.named_parameters() if x.requires_grad]
-    assert sorted(trained) == sorted(f"{name}.change.{x}" for name in changes for x in "UV")
+    wanted = sorted(f"{name}.change.{x}" for name in changes for x in "UV")
+    expect(sorted(trained), wanted, "the parameters that require a gradient")
     assert changes["blocks.1.expand"] is model.blocks[1].expand.change
     wanted = llamas.logits(llamas.TINY, parts.weights, tokens)
     expect(model(tensor_of(np.array(tokens))).detach(), wanted, rtol=1e-3, atol=1e-4)

@@ -16,6 +16,7 @@ def test_a_total_leaves_its_terms_alone():
         x = tensor_of(X * 10**group.rank, requires_grad=True)
         totals = total_of(group, x), total_of(group, x.T), total_of(group, x[0, 0].expand(2))
         assert not any(total.requires_grad for total in totals), "a total has no history"
+        assert all(total.base is None for total in totals), "a total is a view; return its base"
         return [*totals, x / 10**group.rank]
 
     wanted = [11 * X, 11 * X.T, 11 * X[0, [0, 0]], X]

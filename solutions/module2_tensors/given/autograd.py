@@ -86,6 +86,8 @@ def _listed(tensors: Any) -> list[Any]:
 def _first_gradient(x: Tensor, gradient: Tensor | None) -> Tensor:
     if x.owner.edge is None:
         advice = "Make an input with requires_grad=True, and compute outside no_grad()"
+        if x.edge is not None:
+            advice = "It was recorded, but is a view: record a tensor that has its own memory"
         raise RuntimeError(f"backward: this tensor has no history. {advice}")
     if gradient is None and x.layout.size == 1:
         return compute.full(x.layout, 1, x.dtype, x.storage.device)
