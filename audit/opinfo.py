@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,9 @@ LARGEST = 50_000  # Elements of an input. A larger one runs on the compiled kern
 
 def resolve(library: Any, name: str) -> Callable[..., Any] | None:
     for start in library, library.Tensor:
-        try:
-            return functools.reduce(getattr, name.split("."), start)
-        except AttributeError:
-            continue
+        with suppress(AttributeError):
+            if callable(found := functools.reduce(getattr, name.split("."), start)):
+                return found
     return None
 
 

@@ -86,8 +86,7 @@ def _join() -> Any:
     os.environ.setdefault("MASTER_PORT", "29500")
     stand_ins["cuda"] = "cuda" if cuda.is_available() else "cpu"
     if wire.rank == 0 and stand_ins["cuda"] == "cpu":
-        note = f"{wire.size} ranks. There is no GPU, so `cuda` means a rank's own CPU."
-        print(f"bowdrill: {note}", file=sys.stderr)
+        print("bowdrill: there is no GPU, so `cuda` means a rank's own CPU.", file=sys.stderr)
     return wire
 
 

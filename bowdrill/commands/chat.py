@@ -147,13 +147,12 @@ def talk(arguments: argparse.Namespace) -> None:
             print(f"{problem}, or start afresh with /new.", file=sys.stderr)
 
 
-def steady_rate(times: list[float]) -> float | None:
+def steady_rate(times: list[float], in_bursts: bool = False) -> float | None:
     """Return tokens a second, leaving out the prompt, and the pauses in which `jit` captures."""
     gaps = [later - earlier for earlier, later in zip(times[1:], times[2:])]
     if not gaps:
         return None
-    # Not the median: a draft's tokens come in bursts.
-    usual = sorted(gaps)[len(gaps) * 9 // 10 - 1]
+    usual = sorted(gaps)[len(gaps) * 9 // 10 - 1 if in_bursts else len(gaps) // 2]
     pauses = [n for n, gap in enumerate(gaps) if gap > 5 * usual]
     steady = gaps[max(pauses, default=-1) + 1 :] or gaps[: pauses[0]] or gaps
     return len(steady) / sum(steady)
@@ -169,7 +168,7 @@ def answer(conversation: Any, text: str, times: list[float], arguments: argparse
     except KeyboardInterrupt:
         if arguments.prompt is not None or not sys.stdin.isatty():
             raise
-    rate, count = steady_rate(times), max(0, len(times) - 1)
+    rate, count = steady_rate(times, in_bursts=bool(arguments.draft)), max(0, len(times) - 1)
     if arguments.json:
         first = times[1] - times[0] if count else None
         facts = {"tokens": count, "tokens_per_second": rate, "first_token_seconds": first}

@@ -145,7 +145,8 @@ def test_a_model_cannot_give_the_terminal_orders():
 
 def test_the_rate_leaves_out_the_prompt_and_the_captures():
     assert steady_rate(np.cumsum([0, 9, 0.3, 0.3, 4, 2, *[0.1] * 40]).tolist()) == pytest.approx(10)
-    assert steady_rate(np.cumsum([0, 9, *[0, 0, 0.3] * 9]).tolist()) == pytest.approx(10)
+    assert steady_rate(np.cumsum([0, 9, *[0, 0, 0.3] * 9]).tolist(), True) == pytest.approx(10)
+    assert steady_rate(np.cumsum([0, 9, 0.1, 0.1, 4, 2, 0.1, 0.1]).tolist()) == pytest.approx(10)
     assert steady_rate([0, 1]) is None
 
 
