@@ -2,7 +2,8 @@
 
 Byte-pair encoding begins with the 256 bytes, so that it can spell anything. Then it finds the
 commonest pair of neighbours in some text, makes that a new token, and does so again. To encode is
-to replay those merges, in the order in which they were learned. Use no other tokenizer's code.
+to replay those merges, in the order in which they were learned. Use no NumPy, and no other
+tokenizer's code.
 """
 
 import heapq

@@ -2,7 +2,7 @@
 
 A fixed batch waits for its longest answer, while newcomers wait outside. Here the batch is made up
 afresh at every step, from whichever requests are alive. `given/inference/requests.py` has `Request`
-and `Work`: read it first.
+and `Work`: read it first. Use no NumPy.
 """
 
 from collections import deque

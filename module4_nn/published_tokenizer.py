@@ -6,6 +6,7 @@
     "added_tokens": [{"id": 2, "content": "<|im_end|>"}, ...]
 
 JSON holds text and not bytes, so each byte of a token is written as a visible letter.
+Use no NumPy.
 """
 
 from collections.abc import Callable, Iterable, Mapping

@@ -1,6 +1,7 @@
 """The stages of `doctor --gpu`. Each prints a line of JSON for each thing that it has tried."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -43,7 +44,15 @@ def conformance(report: Report, make: Callable[[], Any], *options: str) -> None:
                 tell(report.nodeid.rpartition("::")[2], problem=problem[:500])
 
     suite = Path(__file__).with_name("on_a_card.py")
-    words = [str(suite), "--noconftest", "-c", str(suite.with_suffix(".ini")), *options]
+    words = [str(suite), "--noconftest", "-c", os.devnull, f"--rootdir={suite.parent}", *options]
+    words += (
+        "-p",
+        "no:terminal",
+        "-p",
+        "no:cacheprovider",
+        "--capture=sys",
+        "--import-mode=importlib",
+    )
     status = pytest.main(words, [Listener()])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         raise RuntimeError(f"the suite did not run: {status!r}")

@@ -7,8 +7,6 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-import numpy as np
-
 from bowdrill import console
 from bowdrill.chatting.files import DEFAULT
 from bowdrill.errors import UsageError
@@ -57,8 +55,10 @@ def _from_conversation(model: Any, messages: list[dict[str, str]]) -> list[tuple
     return list(zip(tokens, targets[1:]))
 
 
-def examples(model: Any, file: Path, context: int) -> np.ndarray:
+def examples(model: Any, file: Path, context: int) -> Any:
     """Return (examples, length, 2): each token, and the target after it."""
+    import numpy as np
+
     from bowdrill.datasets import conversations
 
     if file.suffix.lower() != ".jsonl":
@@ -90,13 +90,14 @@ def prepare(arguments: argparse.Namespace) -> runs.Job:
     if arguments.device != "cpu":
         raise UsageError("A published model's matrices are packed for the CPU: leave out --device.")
     rows = examples(published, Path(arguments.data).expanduser(), arguments.context)
-    train, test = np.split(rows, [len(rows) - max(1, len(rows) // 10)])
+    held_out = max(1, len(rows) // 10)
+    train, test = rows[:-held_out], rows[-held_out:]
     model = published.load(bits=32, room=3 * size * rows.shape[1] * published.config.heads)
     learned = torch.nn.Module()  # The changes alone, so that a run's files are small.
     vars(learned).update(adapt(model, arguments.rank, arguments.alpha))
     optimiser, size = torch.optim.Adam(learned.parameters(), arguments.lr), min(size, len(train))
 
-    def tensors(batch: np.ndarray) -> tuple[Any, Any]:
+    def tensors(batch: Any) -> tuple[Any, Any]:
         return torch.tensor(batch[..., 0]), torch.tensor(batch[..., 1])
 
     def epoch(random: Random) -> Iterator[tuple[Any, Any]]:

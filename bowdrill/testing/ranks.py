@@ -9,7 +9,6 @@ from bowdrill.rankcheck import Outcome
 from bowdrill.testing import expect
 from bowdrill.testing.tensors import tensor_of
 from module4_nn.given.module import Module, Parameter
-from module4_nn.linear import linear
 
 
 def small_numbers(*shape: int, seed: int = 0) -> np.ndarray:
@@ -25,7 +24,7 @@ class Layer(Module):
         self.bias = Parameter(tensor_of(small_numbers(outputs, seed=seed) + 4))
 
     def forward(self, x: Any) -> Any:
-        return linear(x, self.weight, self.bias)
+        return self.bias + x @ self.weight.mT
 
 
 def expect_of_each(outcome: Outcome, wanted: Callable[[int], Any], what: str, **how: float) -> None:

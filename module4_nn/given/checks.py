@@ -33,8 +33,13 @@ def shaped(operation: str, shape: Sequence[int], **tensors: Any) -> None:
 
 def sizes(name: str, given: Any, count: int, least: int = 1) -> tuple[int, ...]:
     """Return `count` whole numbers, given one for all of them or one for each."""
-    found = given if hasattr(given, "__len__") else [given]
-    found = [*found] * count if len(found) == 1 else found
+    found = given if hasattr(given, "__len__") else [given] * count
     if len(found) != count or not all(hasattr(n, "__index__") and n >= least for n in found):
         raise ShapeError(f"{name} must be {count} whole number(s), {least} or more, not {given!r}")
     return tuple(map(int, found))
+
+
+def per_axis(name: str, given: Any, count: int, least: int = 1) -> tuple[int, ...]:
+    """Do `sizes`, for a window's setting, where a list of one number also serves every axis."""
+    is_one = isinstance(given, list | tuple) and len(given) == 1
+    return sizes(name, given[0] if is_one else given, count, least)

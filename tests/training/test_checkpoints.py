@@ -39,8 +39,8 @@ def test_a_save_that_fails_leaves_the_old_file(torch, tmp_path, monkeypatch):
         raise OSError("no space left")
 
     torch.save({"x": 1}, tmp_path / "state")
-    with pytest.raises(TypeError, match=r"Linear at model.*state_dict\(\)"):
-        torch.save({"model": torch.nn.Linear(1, 1)}, tmp_path / "state")
+    with pytest.raises(TypeError, match=r"function at model.*state_dict\(\)"):
+        torch.save({"model": disk_is_full}, tmp_path / "state")
     monkeypatch.setattr(os, "fsync", disk_is_full)
     with pytest.raises(OSError, match="no space"):
         torch.save({"x": 2}, tmp_path / "state")
@@ -54,7 +54,7 @@ def test_a_pickle_is_refused_and_never_run(torch, tmp_path):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     (tmp_path / "model.pt").write_bytes(pickle.dumps(MakesAFolder()))
-    with pytest.raises(ValueError, match="model.pt.*save_file"):
+    with pytest.raises(ValueError, match="model.pt.*neither"):
         torch.load(tmp_path / "model.pt", weights_only=False)
     assert not (tmp_path / "ran").exists()
 

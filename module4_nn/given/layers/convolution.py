@@ -11,7 +11,7 @@ from module2_tensors.given.errors import DTypeError
 from module2_tensors.given.precision import autocast_to_half, in_float32, widened
 from module2_tensors.given.tensor import Tensor
 from module4_nn import convolution, pooling
-from module4_nn.given.checks import Sizes, among, require, shaped, sizes
+from module4_nn.given.checks import Sizes, among, per_axis, require, shaped
 from module4_nn.given.layers.padding import MODES, pad
 from module4_nn.given.module import Layer, Learner, Parameter
 from module4_nn.given.starting import redraw
@@ -35,7 +35,10 @@ def _convolve(
     padding: Sizes | str = 0, dilation: Sizes = 1, groups: int = 1,
 ) -> Tensor:  # fmt: skip
     name, x = f"conv{axes}d", input if input.ndim == axes + 2 else input.unsqueeze(0)
-    steps, gaps = sizes(f"{name}: stride", stride, axes), sizes(f"{name}: dilation", dilation, axes)
+    steps, gaps = (
+        per_axis(f"{name}: stride", stride, axes),
+        per_axis(f"{name}: dilation", dilation, axes),
+    )
     fits = weight.ndim == axes + 2 and groups > 0 and len(weight) % groups == 0
     require(fits, f"{name}: a weight of shape {weight.shape} does not suit {groups=}")
     shaped(name, weight.shape[:1], bias=bias)
@@ -44,7 +47,7 @@ def _convolve(
         among(f"{name}: padding", padding, ["valid", "same"])
         require(padding == "valid" or max(steps) == 1, f"{name}: padding 'same' needs stride 1")
         x, padding = pad(x, _ends_for_same(weight, gaps)) if padding == "same" else x, 0
-    borders, channels = sizes(f"{name}: padding", padding, axes, 0), weight.shape[1] * groups
+    borders, channels = per_axis(f"{name}: padding", padding, axes, 0), weight.shape[1] * groups
     _check_fit(name, x if x.ndim == axes + 2 else input, reach, borders)
     require(x.shape[1] == channels, f"{name}: expected {channels} channels in {input.shape}")
 
@@ -83,9 +86,9 @@ def _windows(
     name: str, axes: int, x: Tensor, kernel_size: Sizes, stride: Any, padding: Sizes,
     dilation: Sizes, ceil_mode: bool,
 ) -> _Windows:  # fmt: skip
-    size, gaps = sizes(f"{name}: kernel_size", kernel_size, axes), sizes(name, dilation, axes)
-    steps = size if stride in (None, (), []) else sizes(f"{name}: stride", stride, axes)
-    borders = sizes(f"{name}: padding", padding, axes, least=0)
+    size, gaps = per_axis(f"{name}: kernel_size", kernel_size, axes), per_axis(name, dilation, axes)
+    steps = size if stride in (None, (), []) else per_axis(f"{name}: stride", stride, axes)
+    borders = per_axis(f"{name}: padding", padding, axes, least=0)
     reach = [(length - 1) * gap + 1 for length, gap in zip(size, gaps)]
     is_thin = all(2 * border <= length for border, length in zip(borders, reach))
     require(is_thin, f"{name}: padding {borders} must be at most half of the window {size}")
@@ -212,14 +215,16 @@ class _Convolution(Learner):
 
     def _build(self) -> None:
         name, channels = type(self).__name__, (self.in_channels, self.out_channels)
-        inputs, outputs, groups = sizes(f"{name}: channels and groups", (*channels, self.groups), 3)
+        inputs, outputs, groups = per_axis(
+            f"{name}: channels and groups", (*channels, self.groups), 3
+        )
         require(math.gcd(*channels) % groups == 0, f"{name}: {groups=} must divide {channels=}")
         among(f"{name}: padding_mode", self.padding_mode, ["zeros", *MODES[1:]])
-        self.kernel_size = sizes(f"{name}: kernel_size", self.kernel_size, self._axes)
-        self.stride = sizes(f"{name}: stride", self.stride, self._axes)
-        self.dilation = sizes(f"{name}: dilation", self.dilation, self._axes)
+        self.kernel_size = per_axis(f"{name}: kernel_size", self.kernel_size, self._axes)
+        self.stride = per_axis(f"{name}: stride", self.stride, self._axes)
+        self.dilation = per_axis(f"{name}: dilation", self.dilation, self._axes)
         if not isinstance(self.padding, str):
-            self.padding = sizes(f"{name}: padding", self.padding, self._axes, least=0)
+            self.padding = per_axis(f"{name}: padding", self.padding, self._axes, least=0)
         self.weight = Parameter(creation.empty(outputs, inputs // groups, *self.kernel_size))
         self.bias = Parameter(creation.empty(outputs)) if self.bias else None
 
@@ -230,7 +235,7 @@ class _Convolution(Learner):
         padding: Any = self.padding
         if self.padding_mode != "zeros" and padding != "valid":
             if padding == "same":
-                ends = _ends_for_same(weight, sizes("dilation", self.dilation, self._axes))
+                ends = _ends_for_same(weight, per_axis("dilation", self.dilation, self._axes))
             else:
                 ends = [end for border in reversed(padding) for end in (border, border)]
             input, padding = pad(input, ends, self.padding_mode), 0

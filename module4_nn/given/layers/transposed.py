@@ -12,7 +12,7 @@ from module2_tensors.given.precision import autocast_to_half
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.recording import record
 from module4_nn import convolution
-from module4_nn.given.checks import Sizes, require, shaped, sizes
+from module4_nn.given.checks import Sizes, per_axis, require, shaped
 from module4_nn.given.layers.padding import pad
 from module4_nn.given.module import Learner, Parameter
 from module4_nn.given.starting import redraw
@@ -39,9 +39,12 @@ def _transpose(
     output_padding: Sizes, groups: int, dilation: Sizes,
 ) -> Tensor:  # fmt: skip
     name, x = f"conv_transpose{axes}d", input if input.ndim == axes + 2 else input.unsqueeze(0)
-    steps, gaps = sizes(f"{name}: stride", stride, axes), sizes(f"{name}: dilation", dilation, axes)
-    borders = sizes(f"{name}: padding", padding, axes, 0)
-    spare = sizes(f"{name}: output_padding", output_padding, axes, 0)
+    steps, gaps = (
+        per_axis(f"{name}: stride", stride, axes),
+        per_axis(f"{name}: dilation", dilation, axes),
+    )
+    borders = per_axis(f"{name}: padding", padding, axes, 0)
+    spare = per_axis(f"{name}: output_padding", output_padding, axes, 0)
     fits = x.ndim == weight.ndim == axes + 2 and x.shape[1] == len(weight) and all(x.shape[1:])
     fault = f"{name}: a weight of shape {weight.shape} does not suit {input.shape} and {groups=}"
     require(fits and groups > 0 and len(weight) % groups == 0, fault)
@@ -79,8 +82,10 @@ def unfold(
     input: Tensor, kernel_size: Sizes, dilation: Sizes = 1, padding: Sizes = 0, stride: Sizes = 1
 ) -> Tensor:
     """Return the windows of images as columns: (batch, channels * window, windows)."""
-    size, gaps, steps = (sizes("unfold", each, 2) for each in (kernel_size, dilation, stride))
-    patches = _windows(convolution.padded(input, sizes("unfold", padding, 2, 0)), size, steps, gaps)
+    size, gaps, steps = (per_axis("unfold", each, 2) for each in (kernel_size, dilation, stride))
+    patches = _windows(
+        convolution.padded(input, per_axis("unfold", padding, 2, 0)), size, steps, gaps
+    )
     return patches.movedim((-2, -1), (-4, -3)).flatten(-5, -3).flatten(-2).clone()
 
 
@@ -99,12 +104,16 @@ class _Transposed(Learner):
 
     def _build(self) -> None:
         name, channels = type(self).__name__, (self.in_channels, self.out_channels)
-        inputs, outputs, groups = sizes(f"{name}: channels and groups", (*channels, self.groups), 3)
+        inputs, outputs, groups = per_axis(
+            f"{name}: channels and groups", (*channels, self.groups), 3
+        )
         require(math.gcd(*channels) % groups == 0, f"{name}: {groups=} must divide {channels=}")
         for field in "kernel_size", "stride", "padding", "output_padding", "dilation":
             least = 0 if "padding" in field else 1
-            setattr(self, field, sizes(f"{name}: {field}", getattr(self, field), self._axes, least))
-        window = sizes(name, self.kernel_size, self._axes)
+            setattr(
+                self, field, per_axis(f"{name}: {field}", getattr(self, field), self._axes, least)
+            )
+        window = per_axis(name, self.kernel_size, self._axes)
         self.weight = Parameter(creation.empty(inputs, outputs // groups, *window))
         self.bias = Parameter(creation.empty(outputs)) if self.bias else None
 
