@@ -200,7 +200,7 @@ def test_a_course_with_a_private_task_and_its_students_move_on(shell, old, tmp_p
     expect_nothing_lost(before, root, as_it_came)
     assert "passed  count-axes" in shell.drill(root, "check", "count-axes")
 
-    later = [task for task in manifest.load().values() if task.edition > 1 and not task.optional]
+    later = [task for task in manifest.select("all") if task.edition > 1 and task.module <= 3]
     theirs = manifest.load(root / workspace.TOOLS / "bowdrill/course.toml")
     assert {(theirs[task.name].points, theirs[task.name].optional) for task in later} == {(0, True)}
     (instructor / "course.toml").write_text("edition = 2\n", "utf-8")

@@ -34,12 +34,11 @@ def alone(kind):
     model, losses = model_for(0), []
     optimiser = MAKERS[kind](model.parameters())
     for inputs, targets in batches():
-        optimiser.zero_grad()
-        loss = mean_loss(model(inputs), targets)
-        loss.backward()
+        losses.append(mean_loss(model(inputs), targets))
+        losses[-1].backward()
         optimiser.step()
-        losses.append(loss.item())
-    return losses
+        model.zero_grad()
+    return [loss.item() for loss in losses]
 
 
 @cache

@@ -223,7 +223,8 @@ def _remainder(a: float, b: float) -> float:
 
 
 def _fmod_backward(grad_out: float, a: float, b: float) -> tuple[float, float]:
-    return grad_out, -grad_out * primitives.divide(a - primitives.fmod(a, b), b)
+    wholes = primitives.divide(a - primitives.fmod(a, b), b)
+    return grad_out, -wholes * grad_out
 
 
 QUOTIENT = Rule(_quotient, lambda grad_out, a, b: (0.0, 0.0))

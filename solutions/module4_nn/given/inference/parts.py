@@ -57,7 +57,7 @@ class Dense(Module):
         self.weight, self.bias = Parameter(weight), None if bias is None else Parameter(bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return linear(x, self.weight, self.bias)
+        return linear(x, weight=self.weight, bias=self.bias)
 
     def rows(self, tokens: Tensor) -> Tensor:
         return embedding(tokens, self.weight)

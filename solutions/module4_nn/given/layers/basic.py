@@ -38,7 +38,7 @@ class Linear(module4_nn.linear.Linear):
 
     def forward(self, x: Tensor) -> Tensor:
         if autocasting.dtype_for(self.weight.storage.device):  # The bias must be a half too.
-            return linear(x, self.weight, self.bias)
+            return linear(x, weight=self.weight, bias=self.bias)
         return super().forward(x)
 
     def reset_parameters(self) -> None:
