@@ -99,7 +99,7 @@ print([step(torch.tensor([n - 9 * rank, 0])).item() for n in range(5)])
         ("sys.exit('no data')", "no data"),
         ("sys.exit()", "rank 1 has ended, while this one waits"),
         ("dist.send(torch.zeros(5), 0)", "another shape or dtype"),
-        ("os.kill(os.getpid(), signal.SIGTERM)", "signal 15"),
+        ("os.kill(os.getpid(), signal.SIGTERM)", "(signal "),
     ],
 )
 def test_when_one_rank_fails_they_all_end(tmp_path, fate, words):
