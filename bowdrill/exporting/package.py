@@ -59,7 +59,7 @@ def modules(root: Path) -> Files:
 
 
 def files(framework: Files, name: str) -> Files:
-    """Return all of a project that pip installs, but for its README."""
+    """Return a project that pip installs. Its README stands until the results are measured."""
     front = [file for pattern in FRONT for file in paths.PACKAGE.glob(pattern)]
     code = framework | {f.relative_to(paths.PACKAGE).as_posix(): f.read_bytes() for f in front}
     require_usable(name, code)
@@ -76,6 +76,7 @@ def files(framework: Files, name: str) -> Files:
         **workspace.under("examples/mnist/", workspace.read_all(mnist.SAMPLE)),
         "examples/digits.py": render("digits.py", name=name),
         "pyproject.toml": render("pyproject.toml", name=name, **_requirements()),
+        "README.md": render("interrupted.md", name=name),
         "docs/pytorch.md": lessons.unlinked("pytorch").encode(),  # which its errors cite
         "LICENSE-Bowdrill": (paths.PROJECT / "LICENSE").read_bytes(),
         ".gitignore": b"__pycache__/\n.venv/\ndist/\n",

@@ -10,7 +10,7 @@ import pytest
 
 from bowdrill import cli
 from bowdrill.course import manifest, skeleton, workspace
-from bowdrill.exporting import account, package
+from bowdrill.exporting import account, package, showing
 
 # Bowdrill is installed here, so it is put out of reach.
 WITHOUT_BOWDRILL = "import sys; sys.modules['bowdrill'] = None\n"
@@ -88,6 +88,16 @@ def test_an_unfinished_framework_exports_as_far_as_it_goes(export, tmp_path):
     assert "Results" not in readme and "trains nothing yet" in readme
     script = "from mine.module0_operators.stable_functions import sigmoid; print(sigmoid(0.0))"
     assert run_on(tmp_path / "out", script).stdout == "0.5\n"
+
+
+def test_an_interrupted_export_has_the_readme_that_pip_asks_for(export, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(showing, "draw", interrupt)
+    export("out", "mine", status=130)
+    project = tomllib.loads((tmp_path / "out" / "pyproject.toml").read_text())["project"]
+    assert "export again" in (tmp_path / "out" / project["readme"]).read_text()
 
 
 def test_the_reference_is_never_counted_as_the_students_own(tmp_path):
