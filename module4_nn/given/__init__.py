@@ -8,6 +8,7 @@ data          data sets, and a loader built on yours
 samplers      the orders in which it can go; `packing` is for sequences of several lengths
 checkpoints   `save` and `load`; `pickles` reads PyTorch's own files
 amp, compiling, recomputing, distributions, reparametrising, module_hooks   more of PyTorch's API
+dilation      windows with gaps, for the layers that slide one
 plainly       your fused operations again, for `create_graph`
 inference/    what runs a published language model
 distributed/  several ranks, and `torch.distributed`

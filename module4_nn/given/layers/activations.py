@@ -193,29 +193,28 @@ def tanh(input: Tensor) -> Tensor:
     return input.tanh()
 
 
+OnAnAxis = Callable[[Tensor, int], Tensor]
+
+
 @autocast_to_float32_on_gpus
 @in_float32
-def _along(function: Callable[[Tensor, int], Tensor], x: Tensor, dim: int | None) -> Tensor:
+def _along(fused: OnAnAxis, plain: OnAnAxis, x: Tensor, dim: int | None) -> Tensor:
     """Apply `softmax` or its logarithm. Without a `dim`, guess one as PyTorch does."""
     if not x.dtype.is_floating_point:
         raise errors.DTypeError(f"softmax: the tensor is {x.dtype}; convert it with .float()")
     usual = 0 if x.ndim in (0, 1, 3) else 1
     axis = indices.one_axis("softmax", usual if dim is None else dim, x.ndim)
-    if not x.numel():
-        return x.clone()
-    if function is module4_nn.softmax.softmax:
-        return plainly.softmax(function(x, axis), axis)
-    return plainly.log_softmax(function(x, axis), axis)
+    return plain(fused(x, axis), axis) if x.numel() else x.clone()
 
 
 def softmax(input: Tensor, dim: int | None = None, dtype: dtypes.DType | None = None) -> Tensor:
     """Turn scores into probabilities along an axis."""
-    return _along(module4_nn.softmax.softmax, input.to(dtype), dim)
+    return _along(module4_nn.softmax.softmax, plainly.softmax, input.to(dtype), dim)
 
 
 def log_softmax(input: Tensor, dim: int | None = None, dtype: dtypes.DType | None = None) -> Tensor:
     """Return the logarithm of `softmax`, without losing the small probabilities."""
-    return _along(module4_nn.softmax.log_softmax, input.to(dtype), dim)
+    return _along(module4_nn.softmax.log_softmax, plainly.log_softmax, input.to(dtype), dim)
 
 
 class ReLU(Layer, function=relu):

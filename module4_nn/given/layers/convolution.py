@@ -11,7 +11,8 @@ from module2_tensors.given.errors import DTypeError
 from module2_tensors.given.precision import autocast_to_half, in_float32, widened
 from module2_tensors.given.tensor import Tensor
 from module4_nn import convolution, pooling
-from module4_nn.given.checks import Sizes, among, per_axis, require, shaped
+from module4_nn.given.checks import Sizes, among, channels_in_groups, per_axis, require, shaped
+from module4_nn.given.dilation import dilated, reach_of
 from module4_nn.given.layers.padding import MODES, pad
 from module4_nn.given.module import Layer, Learner, Parameter
 from module4_nn.given.starting import redraw
@@ -42,7 +43,7 @@ def _convolve(
     fits = weight.ndim == axes + 2 and groups > 0 and len(weight) % groups == 0
     require(fits, f"{name}: a weight of shape {weight.shape} does not suit {groups=}")
     shaped(name, weight.shape[:1], bias=bias)
-    reach = [(size - 1) * gap + 1 for size, gap in zip(weight.shape[2:], gaps)]
+    reach = reach_of(weight.shape[2:], gaps)
     if isinstance(padding, str):
         among(f"{name}: padding", padding, ["valid", "same"])
         require(padding == "valid" or max(steps) == 1, f"{name}: padding 'same' needs stride 1")
@@ -56,7 +57,7 @@ def _convolve(
         out = plain(x, weight, bias, steps, borders)
     else:  # Dilation is a slice of each window, and the groups are one more batch axis, g.
         x = convolution.padded(x, borders).unflatten(1, (groups, weight.shape[1]))
-        patches = convolution.windows(x, reach, steps)[..., *(slice(None, None, n) for n in gaps)]
+        patches = dilated(x, weight.shape[2:], steps, gaps)
         kernels, where, within = weight.unflatten(0, (groups, -1)), "dhw"[:axes], "ijk"[:axes]
         out = contract(patches, f"bgc{where}{within}", kernels, f"goc{within}", f"bgo{where}")
         out = out.flatten(1, 2)
@@ -77,9 +78,7 @@ class _Windows(NamedTuple):
         x = convolution.padded(x, self.borders, border)
         if any(self.spare):
             x = pad(x, [end for n in reversed(self.spare) for end in (0, n)], value=beyond)
-        reach = [(size - 1) * gap + 1 for size, gap in zip(self.size, self.gaps)]
-        every = [slice(None, None, gap) for gap in self.gaps]
-        return convolution.windows(x, reach, self.steps)[..., *every]
+        return dilated(x, self.size, self.steps, self.gaps)
 
 
 def _windows(
@@ -89,7 +88,7 @@ def _windows(
     size, gaps = per_axis(f"{name}: kernel_size", kernel_size, axes), per_axis(name, dilation, axes)
     steps = size if stride in (None, (), []) else per_axis(f"{name}: stride", stride, axes)
     borders = per_axis(f"{name}: padding", padding, axes, least=0)
-    reach = [(length - 1) * gap + 1 for length, gap in zip(size, gaps)]
+    reach = reach_of(size, gaps)
     is_thin = all(2 * border <= length for border, length in zip(borders, reach))
     require(is_thin, f"{name}: padding {borders} must be at most half of the window {size}")
     spare = []
@@ -214,11 +213,8 @@ class _Convolution(Learner):
     padding_mode: str = "zeros"
 
     def _build(self) -> None:
-        name, channels = type(self).__name__, (self.in_channels, self.out_channels)
-        inputs, outputs, groups = per_axis(
-            f"{name}: channels and groups", (*channels, self.groups), 3
-        )
-        require(math.gcd(*channels) % groups == 0, f"{name}: {groups=} must divide {channels=}")
+        name, counts = type(self).__name__, (self.in_channels, self.out_channels, self.groups)
+        inputs, outputs, groups = channels_in_groups(name, *counts)
         among(f"{name}: padding_mode", self.padding_mode, ["zeros", *MODES[1:]])
         self.kernel_size = per_axis(f"{name}: kernel_size", self.kernel_size, self._axes)
         self.stride = per_axis(f"{name}: stride", self.stride, self._axes)

@@ -12,15 +12,11 @@ from module2_tensors.given.precision import autocast_to_half
 from module2_tensors.given.tensor import Tensor
 from module2_tensors.recording import record
 from module4_nn import convolution
-from module4_nn.given.checks import Sizes, per_axis, require, shaped
+from module4_nn.given.checks import Sizes, channels_in_groups, per_axis, require, shaped
+from module4_nn.given.dilation import dilated
 from module4_nn.given.layers.padding import pad
 from module4_nn.given.module import Learner, Parameter
 from module4_nn.given.starting import redraw
-
-
-def _windows(x: Tensor, size: Sequence[int], steps: Sequence[int], gaps: Sequence[int]) -> Tensor:
-    reach = [(length - 1) * gap + 1 for length, gap in zip(size, gaps)]
-    return convolution.windows(x, reach, steps)[..., *(slice(None, None, gap) for gap in gaps)]
 
 
 def _added_up(patches: Tensor, steps: Sequence[int], gaps: Sequence[int]) -> Tensor:
@@ -29,8 +25,8 @@ def _added_up(patches: Tensor, steps: Sequence[int], gaps: Sequence[int]) -> Ten
     counts, size = patches.shape[-2 * axes : -axes], patches.shape[-axes:]
     lengths = [(n - 1) * s + (k - 1) * g + 1 for n, s, k, g in zip(counts, steps, size, gaps)]
     out = patches.new_zeros(*patches.shape[: -2 * axes], *lengths)
-    compute.map(identity, patches, out=_windows(out, size, steps, gaps), add=True)
-    return record("fold", out, [patches], lambda grad_out: [_windows(grad_out, size, steps, gaps)])
+    compute.map(identity, patches, out=dilated(out, size, steps, gaps), add=True)
+    return record("fold", out, [patches], lambda grad_out: [dilated(grad_out, size, steps, gaps)])
 
 
 @autocast_to_half
@@ -83,7 +79,7 @@ def unfold(
 ) -> Tensor:
     """Return the windows of images as columns: (batch, channels * window, windows)."""
     size, gaps, steps = (per_axis("unfold", each, 2) for each in (kernel_size, dilation, stride))
-    patches = _windows(
+    patches = dilated(
         convolution.padded(input, per_axis("unfold", padding, 2, 0)), size, steps, gaps
     )
     return patches.movedim((-2, -1), (-4, -3)).flatten(-5, -3).flatten(-2).clone()
@@ -103,11 +99,8 @@ class _Transposed(Learner):
     dilation: Sizes = 1
 
     def _build(self) -> None:
-        name, channels = type(self).__name__, (self.in_channels, self.out_channels)
-        inputs, outputs, groups = per_axis(
-            f"{name}: channels and groups", (*channels, self.groups), 3
-        )
-        require(math.gcd(*channels) % groups == 0, f"{name}: {groups=} must divide {channels=}")
+        name, counts = type(self).__name__, (self.in_channels, self.out_channels, self.groups)
+        inputs, outputs, groups = channels_in_groups(name, *counts)
         for field in "kernel_size", "stride", "padding", "output_padding", "dilation":
             least = 0 if "padding" in field else 1
             setattr(

@@ -43,3 +43,11 @@ def per_axis(name: str, given: Any, count: int, least: int = 1) -> tuple[int, ..
     """Do `sizes`, for a window's setting, where a list of one number also serves every axis."""
     is_one = isinstance(given, list | tuple) and len(given) == 1
     return sizes(name, given[0] if is_one else given, count, least)
+
+
+def channels_in_groups(name: str, inputs: int, outputs: int, groups: int) -> tuple[int, ...]:
+    """Return a convolution's three counts, if the groups share out the channels evenly."""
+    channels = inputs, outputs
+    inputs, outputs, groups = sizes(f"{name}: channels and groups", (*channels, groups), 3)
+    require(inputs % groups == outputs % groups == 0, f"{name}: {groups=} must divide {channels=}")
+    return inputs, outputs, groups

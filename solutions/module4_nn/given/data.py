@@ -15,7 +15,7 @@ from module2_tensors.given import creation, joining, randomness
 from module2_tensors.given.tensor import Tensor
 from module4_nn import loader
 from module4_nn.given import checks
-from module4_nn.given.samplers import random_order
+from module4_nn.given.samplers import BatchSampler, random_order
 
 Example = TypeVar("Example")
 
@@ -165,9 +165,8 @@ class DataLoader:
             order = random_order(count, self.generator) if self.shuffle else list(range(count))
             yield from loader.in_batches(order, size, self.drop_last)
         else:  # It may be endless, or choose by how training is going: ask for a batch at a time.
-            choices = iter(self.dataset if self.sampler is None else self.sampler)
-            while rows := list(itertools.islice(choices, size)):
-                yield from loader.in_batches(rows, size, self.drop_last)
+            choices = self.dataset if self.sampler is None else self.sampler
+            yield from BatchSampler(choices, size, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
         for rows in self._batches_of_rows():

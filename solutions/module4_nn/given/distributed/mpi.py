@@ -35,10 +35,13 @@ class Mpi(Wire):
         copy = np.array(values, order="C")
         self.unfinished.append((self.channel.Isend(_bytes(copy), to, tag), copy))
 
+    def _forget_finished(self) -> None:
+        self.unfinished = [send for send in self.unfinished if not send[0].Test()]
+
     def _next_from(self, source: int, patience: float) -> Any:
         status, began = self.library.Status(), time.monotonic()
         while True:
-            self.unfinished = [send for send in self.unfinished if not send[0].Test()]
+            self._forget_finished()
             if self.channel.Iprobe(source, self.library.ANY_TAG, status):
                 return status
             if (waited := time.monotonic() - began) > patience:
@@ -48,7 +51,7 @@ class Mpi(Wire):
                 time.sleep(0 if self.unfinished else min(waited / 100, 0.01))
 
     def send(self, values: np.ndarray, to: int, label: str) -> None:
-        self.unfinished = [send for send in self.unfinished if not send[0].Test()]
+        self._forget_finished()
         self._post(values, to, _tag(label))
 
     def receive(self, into: np.ndarray, source: int, label: str) -> None:

@@ -1,5 +1,6 @@
 """Lengths, distances and angles of vectors."""
 
+from module2_tensors.given.arranging import broadcast_tensors
 from module2_tensors.given.tensor import Tensor
 from module4_nn.given.module import Module
 
@@ -11,8 +12,7 @@ def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -
 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """Return the cosine of the angle between each pair of vectors along an axis."""
-    shape = (x1.detach() * x2.detach()).shape
-    first, second = (normalize(x.expand(shape), 2, dim, eps) for x in (x1, x2))
+    first, second = (normalize(x, 2, dim, eps) for x in broadcast_tensors(x1, x2))
     return (first * second).sum(dim)
 
 
